@@ -1,8 +1,7 @@
 //! Diagnostics as tokens that make rustc print them.
 
-use proc_macro_error2::Level;
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{quote, quote_spanned};
 use vx_core::diagnostic::Diagnostic;
 use vx_core::lower::host::refused_type;
 
@@ -22,33 +21,31 @@ true => quote! { #[doc(hidden)] pub type #refused = <[(); { #report 0 }] as ::co
 
 pub fn report(diagnostic: Diagnostic) -> TokenStream {
     let message = format!("[{}] {}", diagnostic.code, diagnostic.message);
+    let notes = diagnostic.notes.iter().map(|note| ("note", note));
+    let help = diagnostic.help.iter().map(|help| ("help", help));
+    let remarks = notes
+        .chain(help)
+        .map(|(kind, text)| format!("\n  = {kind}: {text}"));
+    let remarks = String::from_iter(remarks);
     if diagnostic.code.is_warning() {
-        warning(message, diagnostic)
+        warning(&(message + &remarks), diagnostic.span)
+    } else if remarks.is_empty() {
+        error(&message, diagnostic.span)
     } else {
-        error(message, diagnostic)
+        error(&format!("{message}\n{remarks}\n\n"), diagnostic.span)
     }
 }
 
-fn error(message: String, diagnostic: Diagnostic) -> TokenStream {
-    let error = proc_macro_error2::Diagnostic::spanned(diagnostic.span, Level::Error, message);
-    let error = (diagnostic.notes.into_iter()).fold(error, |error, note| error.note(note));
-    let error = (diagnostic.help.into_iter()).fold(error, |error, help| error.help(help));
-    error.into_token_stream()
+fn error(text: &str, span: Span) -> TokenStream {
+    let mut text = Literal::string(text);
+    text.set_span(span);
+    quote_spanned!(span=> compile_error! { #text })
 }
 
 /// A macro cannot warn on stable Rust, but it can use a deprecated item at the user's span.
-fn warning(message: String, diagnostic: Diagnostic) -> TokenStream {
-    let notes = diagnostic
-        .notes
-        .iter()
-        .map(|note| format!("\n  = note: {note}"));
-    let help = diagnostic
-        .help
-        .iter()
-        .map(|help| format!("\n  = help: {help}"));
-    let text: String = [message].into_iter().chain(notes).chain(help).collect();
+fn warning(text: &str, span: Span) -> TokenStream {
     // rustc names a macro with no path before it.
-    let used = quote_spanned!(diagnostic.span=> vx_warning!(););
+    let used = quote_spanned!(span=> vx_warning!(););
     quote! {
         const _: () = {
             #[deprecated(note = #text)]

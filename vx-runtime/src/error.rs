@@ -8,8 +8,7 @@ use crate::machine::Place;
 use crate::tensor::Axis;
 
 /// Why an allocation, a copy or a launch failed. Its text names the cause and the remedy.
-#[derive(Clone, thiserror::Error)]
-#[error(transparent)]
+#[derive(Clone)]
 pub struct Error(Arc<Cause>);
 
 /// What sort of thing went wrong, for a caller that would go on in some cases.
@@ -62,6 +61,14 @@ impl Error {
     }
 }
 
+impl std::error::Error for Error {}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
+    }
+}
+
 /// `unwrap` and `main` print errors this way, so it gives the message too.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -84,103 +91,174 @@ impl From<Cause> for Error {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug)]
 pub(crate) enum Cause {
-    #[error(
-        "{place} cannot take {bytes} more bytes: it holds {used} of its capacity of {capacity}; \
-         drop a tensor first, or raise the memory's `capacity`"
-    )]
     OverCapacity {
         place: Place,
         bytes: u64,
         used: u64,
         capacity: u64,
     },
-    #[error("the host is out of memory for {bytes} bytes; use smaller tensors, or drop some first")]
-    HostOutOfMemory { bytes: usize },
-    #[error(
-        "a tensor of `{element}` with extents {extents:?} is too large: its bytes, with empty axes \
-         counted as 1, must not pass {}",
-        isize::MAX
-    )]
+    HostOutOfMemory {
+        bytes: usize,
+    },
     TooLarge {
         element: &'static str,
         extents: Vec<usize>,
     },
-    #[error("a tensor with extents {extents:?} does not have the shape {shape:?}")]
     WrongShape {
         extents: Vec<usize>,
         shape: &'static [Axis],
     },
-    #[error(
-        "{at}: the extents named `{name}` differ: {first}, but {other}; pass tensors that agree"
-    )]
     ExtentsDiffer {
         at: At,
         name: &'static str,
         first: Extent,
         other: Extent,
     },
-    #[error("{at}: {found}, but its type says {expected}")]
     WrongExtent {
         at: At,
         found: Extent,
         expected: usize,
     },
-    #[error(
-        "{at}: {found}, but what its type computes is negative, too large or a division by zero"
-    )]
-    NoExtent { at: At, found: Extent },
-    #[error("{at}: {found}, past its bound of {bound}; pass a smaller tensor, or raise the bound")]
-    PastBound { at: At, found: Extent, bound: usize },
-    #[error(
-        "{at}: this launch is so large that an index of type `{ty}` would wrap; \
-         compute the index in a wider type, or launch on less data"
-    )]
-    IndexWraps { at: At, ty: &'static str },
-    #[error(
-        "{at}: `{name}` is {value}, so the iterations that it spaces out could share their elements"
-    )]
+    NoExtent {
+        at: At,
+        found: Extent,
+    },
+    PastBound {
+        at: At,
+        found: Extent,
+        bound: usize,
+    },
+    IndexWraps {
+        at: At,
+        ty: &'static str,
+    },
     Stride {
         at: At,
         name: &'static str,
         value: i64,
     },
-    #[error(transparent)]
     Fault(Faulted),
-    #[error(
-        "a launch on device {launched} of `{topology}` was given a tensor on device {found}; \
-         transfer it to `Topology::{topology}[{launched}]` first"
-    )]
     WrongDevice {
         topology: &'static str,
         launched: u32,
         found: u32,
     },
     #[cfg(feature = "safetensors")]
-    #[error("cannot read the tensor `{name}`: {reason}")]
-    Unreadable { name: String, reason: String },
+    Unreadable {
+        name: String,
+        reason: String,
+    },
     #[cfg(feature = "dlpack")]
-    #[error("cannot pass this tensor by DLPack: {0}")]
     Dlpack(String),
-    #[error(
-        "`VX_PROFILE` names {path}, which cannot be written: {reason}; name another file, or unset it"
-    )]
-    NoProfile { path: String, reason: String },
-    #[error("vx cannot start its threads: {0}; raise the process's limit on threads or memory")]
+    NoProfile {
+        path: String,
+        reason: String,
+    },
     NoThreads(String),
-    #[error(
-        "`VX_BACKEND` is `{0}`, which names no back end; set it to `cpu` or `cuda`, or unset it"
-    )]
     UnknownBackend(String),
     #[cfg(not(feature = "cuda"))]
-    #[error(
-        "`VX_BACKEND` is `cuda`, but vx was built without it; turn on the feature `cuda`, or unset it"
-    )]
     BuiltWithoutCuda,
     #[cfg(feature = "cuda")]
-    #[error(transparent)]
     Gpu(crate::backend::cuda::GpuError),
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OverCapacity {
+                place,
+                bytes,
+                used,
+                capacity,
+            } => write!(
+                f,
+                "{place} cannot take {bytes} more bytes: it holds {used} of its capacity of {capacity}; \
+                 drop a tensor first, or raise the memory's `capacity`"
+            ),
+            Self::HostOutOfMemory { bytes } => write!(
+                f,
+                "the host is out of memory for {bytes} bytes; use smaller tensors, or drop some first"
+            ),
+            Self::TooLarge { element, extents } => write!(
+                f,
+                "a tensor of `{element}` with extents {extents:?} is too large: its bytes, with empty axes \
+                 counted as 1, must not pass {}",
+                isize::MAX
+            ),
+            Self::WrongShape { extents, shape } => write!(
+                f,
+                "a tensor with extents {extents:?} does not have the shape {shape:?}"
+            ),
+            Self::ExtentsDiffer {
+                at,
+                name,
+                first,
+                other,
+            } => write!(
+                f,
+                "{at}: the extents named `{name}` differ: {first}, but {other}; pass tensors that agree"
+            ),
+            Self::WrongExtent {
+                at,
+                found,
+                expected,
+            } => write!(f, "{at}: {found}, but its type says {expected}"),
+            Self::NoExtent { at, found } => write!(
+                f,
+                "{at}: {found}, but what its type computes is negative, too large or a division by zero"
+            ),
+            Self::PastBound { at, found, bound } => write!(
+                f,
+                "{at}: {found}, past its bound of {bound}; pass a smaller tensor, or raise the bound"
+            ),
+            Self::IndexWraps { at, ty } => write!(
+                f,
+                "{at}: this launch is so large that an index of type `{ty}` would wrap; \
+                 compute the index in a wider type, or launch on less data"
+            ),
+            Self::Stride { at, name, value } => write!(
+                f,
+                "{at}: `{name}` is {value}, so the iterations that it spaces out could share their elements"
+            ),
+            Self::Fault(fault) => write!(f, "{fault}"),
+            Self::WrongDevice {
+                topology,
+                launched,
+                found,
+            } => write!(
+                f,
+                "a launch on device {launched} of `{topology}` was given a tensor on device {found}; \
+                 transfer it to `Topology::{topology}[{launched}]` first"
+            ),
+            #[cfg(feature = "safetensors")]
+            Self::Unreadable { name, reason } => {
+                write!(f, "cannot read the tensor `{name}`: {reason}")
+            }
+            #[cfg(feature = "dlpack")]
+            Self::Dlpack(reason) => write!(f, "cannot pass this tensor by DLPack: {reason}"),
+            Self::NoProfile { path, reason } => write!(
+                f,
+                "`VX_PROFILE` names {path}, which cannot be written: {reason}; name another file, or unset it"
+            ),
+            Self::NoThreads(reason) => write!(
+                f,
+                "vx cannot start its threads: {reason}; raise the process's limit on threads or memory"
+            ),
+            Self::UnknownBackend(value) => write!(
+                f,
+                "`VX_BACKEND` is `{value}`, which names no back end; set it to `cpu` or `cuda`, or unset it"
+            ),
+            #[cfg(not(feature = "cuda"))]
+            Self::BuiltWithoutCuda => write!(
+                f,
+                "`VX_BACKEND` is `cuda`, but vx was built without it; turn on the feature `cuda`, or unset it"
+            ),
+            #[cfg(feature = "cuda")]
+            Self::Gpu(error) => write!(f, "{error}"),
+        }
+    }
 }
 
 /// Turns a `try_` form into the plain form, which panics with the error's message.

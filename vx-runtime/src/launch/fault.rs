@@ -84,8 +84,6 @@ pub(crate) struct Faulted {
     values: [u64; 2],
 }
 
-impl std::error::Error for Faulted {}
-
 impl fmt::Display for Faulted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [first, second] = self.values;

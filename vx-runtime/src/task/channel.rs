@@ -8,6 +8,9 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{self as crossbeam, Select, TrySendError};
 
+use super::channel_errors::{
+    RecvError, RecvTimeoutError, SendError, SendTimeoutError, Stop, TryRecvError,
+};
 use super::deadlock;
 use super::member::{Context, Members};
 use crate::Integer;
@@ -163,9 +166,6 @@ impl<T> Receiver<T> {
     }
 }
 
-/// Why a wait ended with nothing sent or received.
-type Stop = RecvTimeoutError;
-
 /// Waits until the operation in `select` is worth another try, or a cancellation. False if the
 /// deadline comes first.
 fn wait(select: Select<'_>, deadline: Option<Instant>) -> bool {
@@ -205,86 +205,4 @@ impl<T> fmt::Debug for Receiver<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.1.fmt(f)
     }
-}
-
-/// A value that [`Sender::send`] could not send.
-#[derive(Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[error("{}", Stop::of(*cancelled, false))]
-pub struct SendError<T> {
-    /// The value.
-    pub value: T,
-    /// Whether the task was cancelled. If not, the receiver is gone.
-    pub cancelled: bool,
-}
-
-/// A value that [`Sender::send_for`] could not send. If neither flag is set, the receiver is gone.
-#[derive(Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[error("{}", Stop::of(*cancelled, *timed_out))]
-pub struct SendTimeoutError<T> {
-    /// The value.
-    pub value: T,
-    /// Whether the task was cancelled.
-    pub cancelled: bool,
-    /// Whether the time was up.
-    pub timed_out: bool,
-}
-
-/// Leaves out the value, so that `unwrap` works whatever its type.
-impl<T> fmt::Debug for SendError<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "SendError({self})")
-    }
-}
-
-/// Leaves out the value, so that `unwrap` works whatever its type.
-impl<T> fmt::Debug for SendTimeoutError<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "SendTimeoutError({self})")
-    }
-}
-
-/// Why [`Receiver::recv`] gave no value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum RecvError {
-    /// Every sender is gone, and no value is left.
-    #[error("{}", Stop::Closed)]
-    Closed,
-    /// Another task of the block failed, or the block was left early.
-    #[error("{}", Stop::Cancelled)]
-    Cancelled,
-}
-
-/// Why [`Receiver::recv_for`] gave no value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum RecvTimeoutError {
-    /// Every sender is gone, and no value is left.
-    #[error("the other end of the channel is gone")]
-    Closed,
-    /// Another task of the block failed, or the block was left early.
-    #[error("the task was cancelled")]
-    Cancelled,
-    /// The time was up.
-    #[error("the time limit passed")]
-    TimedOut,
-}
-
-impl Stop {
-    fn of(cancelled: bool, timed_out: bool) -> Self {
-        match (cancelled, timed_out) {
-            (true, _) => Self::Cancelled,
-            (false, true) => Self::TimedOut,
-            (false, false) => Self::Closed,
-        }
-    }
-}
-
-/// Why [`Receiver::try_recv`] gave no value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum TryRecvError {
-    /// No value is there yet.
-    #[error("the channel is empty")]
-    Empty,
-    /// Every sender is gone, and no value is left.
-    #[error("{}", Stop::Closed)]
-    Closed,
 }

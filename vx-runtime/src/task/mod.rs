@@ -4,6 +4,7 @@
 
 mod cancel;
 mod channel;
+mod channel_errors;
 pub(crate) mod deadlock;
 mod failures;
 mod lowered;
@@ -24,10 +25,8 @@ use cancel::{RaiseOnDrop, Signal};
 use failures::{Failures, Payload};
 use member::{Context, Member};
 
-pub use channel::{
-    Receiver, RecvError, RecvTimeoutError, SendError, SendTimeoutError, Sender, TryRecvError,
-    channel,
-};
+pub use channel::{Receiver, Sender, channel};
+pub use channel_errors::{RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError};
 pub use lowered::{Moved, OnlyJoinedOutsideMacros, Outcome, TasksExit};
 pub use unjoined::Unjoined;
 

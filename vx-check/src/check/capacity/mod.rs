@@ -10,6 +10,7 @@ mod footprint;
 mod holding;
 mod iterations;
 mod overflow;
+mod pages;
 mod profile;
 mod sources;
 mod state;

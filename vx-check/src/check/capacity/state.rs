@@ -2,11 +2,9 @@
 
 use std::ops::{Add, Sub};
 
-use imbl::OrdMap;
-use imbl::ordmap::DiffItem;
-
 use super::footprint::{Footprint, Load, Sizes};
 use super::holding::Holding;
+use super::pages::Pages;
 use crate::check::flow::{Graph, NodeId, VarId};
 use vx_program::machine::Placement;
 use vx_program::program::Ty;
@@ -33,7 +31,7 @@ pub enum OwnerKind {
 /// Cheap to clone, and to merge with a state that has the same ancestor.
 #[derive(Clone, Default)]
 pub struct State {
-    held: OrdMap<Owner, Holding>,
+    held: Pages,
     own: Footprint,
     callers: Footprint,
 }
@@ -55,12 +53,12 @@ impl State {
         loads.map(|(placement, _)| placement)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&Owner, &Holding)> {
+    pub fn iter(&self) -> impl Iterator<Item = &(Owner, Holding)> {
         self.held.iter()
     }
 
     pub fn get(&self, owner: Owner) -> Holding {
-        self.held.get(&owner).cloned().unwrap_or_default()
+        self.held.get(owner).cloned().unwrap_or_default()
     }
 
     pub fn set(&mut self, owner: Owner, new: Holding) {
@@ -69,8 +67,8 @@ impl State {
         self.count(&new, Add::add);
         match (old, new) {
             (Holding::Nothing, Holding::Nothing) => {}
-            (_, Holding::Nothing) => _ = self.held.remove(&owner),
-            (_, new) => _ = self.held.insert(owner, new),
+            (_, Holding::Nothing) => self.held.remove(owner),
+            (_, new) => self.held.insert(owner, new),
         }
     }
 
@@ -83,7 +81,7 @@ impl State {
 
     /// Ends all that is declared this deep or deeper.
     pub fn leave(&mut self, depth: usize) {
-        while let Some(&(owner, _)) = self.held.get_max()
+        while let Some(owner) = self.held.last()
             && owner.depth >= depth
         {
             self.set(owner, Holding::Nothing);
@@ -92,23 +90,16 @@ impl State {
 
     /// Takes in the state of another path to the same point. Returns whether that added anything.
     pub fn merge(&mut self, other: &Self, graph: &Graph, sizes: &mut Sizes) -> bool {
-        let (before, mut has_grown) = (self.held.clone(), false);
-        for difference in before.diff(&other.held) {
-            let (owner, merged) = match difference {
-                DiffItem::Remove(..) => continue,
-                DiffItem::Add(owner, held) => (*owner, held.clone()),
-                DiffItem::Update {
-                    old: (owner, old),
-                    new: (_, new),
-                } => {
-                    let merged = sizes.either(old, new, graph.type_of_owner(*owner));
-                    if merged == *old {
-                        continue;
-                    }
-                    (*owner, merged)
-                }
+        let mut has_grown = false;
+        for (owner, new) in other.held.changes_from(&self.held) {
+            let merged = match self.held.get(*owner) {
+                None => new.clone(),
+                Some(old) => match sizes.either(old, new, graph.type_of_owner(*owner)) {
+                    merged if merged == *old => continue,
+                    merged => merged,
+                },
             };
-            self.set(owner, merged);
+            self.set(*owner, merged);
             has_grown = true;
         }
         has_grown

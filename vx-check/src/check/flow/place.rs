@@ -4,7 +4,7 @@ use super::Graph;
 use vx_program::program::{Ty, Variant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct VarId(pub(super) usize);
+pub struct VarId(pub(in crate::check) usize);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Place {

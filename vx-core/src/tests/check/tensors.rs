@@ -102,6 +102,27 @@ fn branches_count_for_the_worst_of_them() {
 }
 
 #[test]
+fn branches_are_merged_for_each_of_many_variables() {
+    let each = |numbers: std::ops::Range<u32>, text: &str| {
+        String::from_iter(numbers.map(|it| text.replace('@', &it.to_string())))
+    };
+    let (all, more) = (
+        each(0..200, "let t@ = make();"),
+        each(0..200, "let u@ = make();"),
+    );
+    let (first, last) = (each(0..150, "drop(t@);"), each(30..200, "drop(t@);"));
+    // Only the 120 that both branches drop are gone.
+    peak(
+        280,
+        &format!("{all} if c {{ {first} }} else {{ {last} }} {more}"),
+    );
+    peak(
+        280,
+        &format!("{all} if c {{ {last} }} else {{ {first} }} {more}"),
+    );
+}
+
+#[test]
 fn a_loop_counts_what_one_iteration_leaves_to_the_next() {
     peak(1, "for i in 0..n { let a = T::new(); }");
     peak(2, "let mut o = None; for i in 0..n { o = Some(T::new()); }");
