@@ -1,23 +1,27 @@
 //! Allocations in the process's own memory: host tensors, and every tensor of the CPU back end.
 
-use std::alloc::{self, Layout};
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use super::Contents;
+use super::allocation::{ALIGNMENT, Allocation, Start};
+use super::slabs::Piece;
 use crate::Element;
 use crate::error::{Cause, Error};
 
-/// A cache line, and the widest vector.
-const ALIGNMENT: usize = 64;
-
 pub(crate) struct HostBlock {
     bytes: NonNull<[u8]>,
-    allocation: NonNull<u8>,
-    layout: Layout,
-    /// It frees the bytes, if the driver gave them.
+    owner: Owner,
+}
+
+/// What frees a block's bytes.
+#[expect(dead_code, reason = "some are kept only to be dropped")]
+enum Owner {
+    Allocator(Allocation),
+    Slab(Piece),
     #[cfg(feature = "cuda")]
-    _pages: Option<super::cuda::PageLocked>,
+    Driver(super::cuda::PageLocked),
+    Lender,
 }
 
 // SAFETY: the block owns plain bytes, as a `Box<[u8]>` does.
@@ -28,12 +32,12 @@ unsafe impl Sync for HostBlock {}
 impl HostBlock {
     pub fn new(len: usize, contents: Contents<'_>) -> Result<Self, Error> {
         match contents {
-            Contents::Unwritten => Self::allocate(len, alloc::alloc),
+            Contents::Unwritten => Self::allocate(len, Start::Unwritten),
             Contents::Repeated(pattern) if pattern.iter().all(|&byte| byte == 0) => {
-                Self::allocate(len, alloc::alloc_zeroed)
+                Self::allocate(len, Start::Zeroed)
             }
             Contents::Repeated(pattern) => {
-                let block = Self::allocate(len, alloc::alloc)?;
+                let block = Self::allocate(len, Start::Unwritten)?;
                 let bytes = block.bytes.as_ptr() as *mut [MaybeUninit<u8>];
                 // SAFETY: nothing else knows the new block.
                 repeat(pattern, unsafe { &mut *bytes });
@@ -42,43 +46,30 @@ impl HostBlock {
         }
     }
 
-    /// Aligns by hand: asked for this alignment, the system allocator zeroes every page itself
-    /// instead of mapping fresh ones.
-    fn allocate(len: usize, allocate: unsafe fn(Layout) -> *mut u8) -> Result<Self, Error> {
-        let refused = || Cause::HostOutOfMemory { bytes: len };
-        let layout = Layout::array::<u8>(len.saturating_add(ALIGNMENT)).map_err(|_| refused())?;
-        // SAFETY: the layout is not empty.
-        let allocation = NonNull::new(unsafe { allocate(layout) }).ok_or_else(refused)?;
-        let padding = allocation.addr().get().wrapping_neg() % ALIGNMENT;
-        // SAFETY: the layout has room for the padding.
-        let start = unsafe { allocation.add(padding) };
-        #[cfg(target_os = "linux")]
-        prefer_huge_pages(start, len);
-        Ok(Self {
-            bytes: NonNull::slice_from_raw_parts(start, len),
-            allocation,
-            layout,
-            #[cfg(feature = "cuda")]
-            _pages: None,
-        })
+    fn allocate(len: usize, start: Start) -> Result<Self, Error> {
+        if let Some(piece) = Piece::take(len, start) {
+            return Ok(Self::at(piece.start(), len, Owner::Slab(piece)));
+        }
+        let own =
+            Allocation::new(len, ALIGNMENT, start).ok_or(Cause::HostOutOfMemory { bytes: len })?;
+        Ok(Self::at(own.start(), len, Owner::Allocator(own)))
+    }
+
+    fn at(start: NonNull<u8>, len: usize, owner: Owner) -> Self {
+        let bytes = NonNull::slice_from_raw_parts(start, len);
+        Self { bytes, owner }
     }
 
     pub(super) fn borrowed(start: *mut u8, len: usize) -> Self {
         let start = NonNull::new(start).expect("a tensor's pointer is not null");
-        Self {
-            bytes: NonNull::slice_from_raw_parts(start, len),
-            allocation: start,
-            layout: Layout::new::<()>(),
-            #[cfg(feature = "cuda")]
-            _pages: None,
-        }
+        Self::at(start, len, Owner::Lender)
     }
 
     #[cfg(feature = "cuda")]
     pub(super) fn page_locked(len: usize) -> Result<Self, Error> {
         let pages = super::cuda::PageLocked::new(len)?;
         let mut block = Self::borrowed(pages.start(), len);
-        block._pages = Some(pages);
+        block.owner = Owner::Driver(pages);
         Ok(block)
     }
 
@@ -87,20 +78,11 @@ impl HostBlock {
     /// # Safety
     /// The bytes are valid elements, and after `Some` the block is only dropped.
     pub unsafe fn take_vec<T>(&mut self) -> Option<Vec<T>> {
-        let capacity = self.layout.size() / size_of::<T>();
-        if capacity == 0
-            || Layout::array::<T>(capacity) != Ok(self.layout)
-            || self.bytes.cast() != self.allocation
-        {
+        let Owner::Allocator(own) = &mut self.owner else {
             return None;
-        }
-        self.layout = Layout::new::<()>();
-        let (start, len) = (
-            self.allocation.as_ptr().cast(),
-            self.bytes.len() / size_of::<T>(),
-        );
-        // SAFETY: the global allocator gave it for this layout, and the block no longer frees it.
-        Some(unsafe { Vec::from_raw_parts(start, len, capacity) })
+        };
+        // SAFETY: the caller's promise.
+        unsafe { own.take_vec(self.bytes.len() / size_of::<T>()) }
     }
 
     #[inline]
@@ -111,47 +93,8 @@ impl HostBlock {
 
 impl<T: Element> From<Vec<T>> for HostBlock {
     fn from(elements: Vec<T>) -> Self {
-        let mut elements = ManuallyDrop::new(elements);
-        let layout = Layout::array::<T>(elements.capacity()).expect("the vector has this layout");
-        let allocation = NonNull::new(elements.as_mut_ptr().cast()).expect("a vector is not null");
-        Self {
-            bytes: NonNull::slice_from_raw_parts(allocation, elements.len() * size_of::<T>()),
-            allocation,
-            layout,
-            #[cfg(feature = "cuda")]
-            _pages: None,
-        }
-    }
-}
-
-impl Drop for HostBlock {
-    fn drop(&mut self) {
-        if self.layout.size() > 0 {
-            // SAFETY: the global allocator gave this pointer for this layout, here or to a `Vec`.
-            unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) };
-        }
-    }
-}
-
-/// Tiles and columns of a large tensor would otherwise miss the TLB on every row.
-#[cfg(target_os = "linux")]
-fn prefer_huge_pages(start: NonNull<u8>, len: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    const MADV_HUGEPAGE: i32 = 14;
-    unsafe extern "C" {
-        fn madvise(start: *mut u8, len: usize, advice: i32) -> i32;
-    }
-    let padding = start.addr().get().wrapping_neg() % HUGE_PAGE;
-    let whole_pages = len.saturating_sub(padding) / HUGE_PAGE;
-    if whole_pages > 0 {
-        // SAFETY: the pages lie within the block, and advice changes no byte. It may be refused.
-        unsafe {
-            madvise(
-                start.as_ptr().add(padding),
-                whole_pages * HUGE_PAGE,
-                MADV_HUGEPAGE,
-            )
-        };
+        let (len, own) = (size_of_val(&elements[..]), Allocation::of_vec(elements));
+        Self::at(own.start(), len, Owner::Allocator(own))
     }
 }
 

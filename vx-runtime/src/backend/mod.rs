@@ -1,5 +1,6 @@
 //! Where bytes really live and kernels really run. The rest of the crate is the same on each.
 
+mod allocation;
 mod bytes;
 mod caller;
 mod choice;
@@ -8,6 +9,7 @@ pub(crate) mod cpu;
 pub(crate) mod cuda;
 mod host;
 pub(crate) mod scratch;
+mod slabs;
 
 use std::ops::Range;
 use std::sync::Arc;

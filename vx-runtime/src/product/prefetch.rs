@@ -87,14 +87,15 @@ impl Queue {
     }
 }
 
-/// Into the second cache. Stable Rust has the instruction only for x86-64.
+/// Into the first cache: on a Zen 5, much of what is fetched only into the second is lost again.
+/// Stable Rust has the instruction only for x86-64.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub fn prefetch_line(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every such processor has it, and it never faults.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
 }
