@@ -94,8 +94,10 @@ fn spread(each: &Loop, axis: Var, cpu: &Cpu, symbols: &mut Symbols) -> Option<Ve
         &mut stmts,
     );
     stmts.extend(reduction.assign(&totals, symbols));
+    // So few iterations would not repay the fold.
+    let fewest = Value::usize(cpu.cache_line / widest);
     Some(Stmt::branch(
-        count.below(&size),
+        count.below(&fewest),
         vec![Stmt::For(each.clone())],
         stmts,
     ))
