@@ -4,7 +4,7 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-export CARGO_TARGET_DIR=$root/target/gpt2
+export CARGO_TARGET_DIR=$root/target/examples
 model=$CARGO_TARGET_DIR/models/$1
 program=$CARGO_TARGET_DIR/release/$1
 scratch=$(mktemp -d)
