@@ -65,10 +65,7 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
-    ensure!(
-        !arguments.prompt.is_empty(),
-        "the prompt is empty: give some text to continue"
-    );
+    language_model::ensure_not_empty(arguments.prompt.as_bytes())?;
     ensure!(
         !(arguments.random_weights && arguments.model.is_some()),
         "`--random-weights` reads no model: leave it out, or `--model`"

@@ -6,6 +6,15 @@ use std::time::Instant;
 use anyhow::{Error, Result, ensure};
 use tokenizers::Tokenizer;
 
+/// For a prompt's text, which spares a download, and for its tokens, of which a text may have none.
+pub fn ensure_not_empty<T>(prompt: &[T]) -> Result<()> {
+    ensure!(
+        !prompt.is_empty(),
+        "the prompt is empty: give some text to continue"
+    );
+    Ok(())
+}
+
 pub fn encode(tokenizer: &Tokenizer, text: &str) -> Result<Vec<u32>> {
     let encoding = tokenizer.encode(text, true).map_err(Error::from_boxed)?;
     Ok(encoding.get_ids().to_vec())
@@ -45,10 +54,7 @@ impl Request {
         vocabulary: usize,
         context: usize,
     ) -> Result<Self> {
-        ensure!(
-            !prompt.is_empty(),
-            "the prompt is empty: give some text to continue"
-        );
+        ensure_not_empty(&prompt)?;
         ensure!(
             prompt.iter().all(|&id| (id as usize) < vocabulary),
             "tokenizer.json is not this model's: it has tokens past the model's {vocabulary}"

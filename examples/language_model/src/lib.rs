@@ -8,7 +8,7 @@ mod hub;
 use std::process::ExitCode;
 
 pub use files::{Files, Repository};
-pub use generation::{Continuation, Request, encode, speller};
+pub use generation::{Continuation, Request, encode, ensure_not_empty, speller};
 
 /// The status for `main`, once an error has been written as one line.
 pub fn exit(outcome: anyhow::Result<()>) -> ExitCode {

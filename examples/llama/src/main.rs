@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use language_model::{Files, Repository, Request};
 
 use config::Config;
@@ -62,10 +62,7 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
-    ensure!(
-        !arguments.prompt.is_empty(),
-        "the prompt is empty: give some text to continue"
-    );
+    language_model::ensure_not_empty(arguments.prompt.as_bytes())?;
     let mut sampler = Sampler::new(arguments.temperature, arguments.top_k, arguments.seed)?;
     let files = Files::new(arguments.model.as_deref(), DEFAULT_MODEL);
     let config = files.load("config.json", "configuration", Config::read)?;

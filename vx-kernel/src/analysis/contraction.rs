@@ -68,8 +68,7 @@ impl Contraction {
         varying.extend(axes.iter().map(|axis| axis.counter));
         let in_sum = defined(&body[position..=position]);
         let varies = |bound: &Value| bound.any_var(&|var| varying.contains(&var));
-        let is_cell =
-            sum.indices.is_empty() && before.iter().any(|stmt| declares(stmt, sum.buffer));
+        let is_cell = sum.indices.is_empty() && before.iter().any(|stmt| stmt.declares(sum.buffer));
         if depth
             .iter()
             .any(|range| varies(&range.start) || varies(&range.end))
@@ -116,7 +115,7 @@ impl Contraction {
         needed.extend(sum.indices.iter().flat_map(names));
         needed.remove(&Name::Buffer(sum.buffer));
         let mut recalled = slice(before, needed, symbols);
-        if is_cell && !recalled.iter().any(|stmt| declares(stmt, sum.buffer)) {
+        if is_cell && !recalled.iter().any(|stmt| stmt.declares(sum.buffer)) {
             recalled.push(Stmt::Declare(sum.buffer));
         }
         is_repeatable(
@@ -205,10 +204,6 @@ impl<'b> Sum<'b> {
             },
         )
     }
-}
-
-fn declares(stmt: &Stmt, buffer: BufferId) -> bool {
-    matches!(stmt, Stmt::Declare(declared) if *declared == buffer)
 }
 
 pub fn defined(stmts: &[Stmt]) -> BTreeSet<Var> {

@@ -292,6 +292,10 @@ impl Stmt {
         test(self) || self.bodies().into_iter().any(|body| contains(body, test))
     }
 
+    pub fn declares(&self, buffer: BufferId) -> bool {
+        matches!(self, Stmt::Declare(declared) if *declared == buffer)
+    }
+
     pub fn is_check(&self) -> bool {
         matches!(self, Stmt::Check(_))
     }

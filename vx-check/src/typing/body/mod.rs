@@ -25,6 +25,7 @@ mod exhaustive;
 mod expr;
 mod futures;
 mod host_constants;
+mod host_methods;
 mod host_views;
 mod literal;
 mod loops;

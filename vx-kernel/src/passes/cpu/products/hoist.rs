@@ -12,7 +12,7 @@ pub fn hoist_common_tiles(phase: &mut Phase) {
     }
     while let Some((position, tile)) = common_copy(phase) {
         let copy = phase.body.remove(position);
-        phase.body.retain(|stmt| !declares(stmt, tile));
+        phase.body.retain(|stmt| !stmt.declares(tile));
         phase.prelude.extend([Stmt::Declare(tile), copy]);
     }
 }
@@ -47,14 +47,10 @@ fn common_copy(phase: &Phase) -> Option<(usize, BufferId)> {
             .iter()
             .filter(|it| it.names().contains(&Name::Buffer(tile)));
         (from.buffer() != tile
-            && body.iter().any(|it| declares(it, tile))
-            && users.all(|it| declares(it, tile))
-            && writers.filter(|it| !declares(it, tile)).count() == 1
+            && body.iter().any(|it| it.declares(tile))
+            && users.all(|it| it.declares(tile))
+            && writers.filter(|it| !it.declares(tile)).count() == 1
             && stmt.uses().iter().all(is_settled))
         .then_some((position, tile))
     })
-}
-
-fn declares(stmt: &Stmt, tile: BufferId) -> bool {
-    matches!(stmt, Stmt::Declare(declared) if *declared == tile)
 }
