@@ -39,9 +39,11 @@ impl Descriptor {
         let Self { start, swizzle, .. } = descriptor;
         let (rule, problem) = if bits & !0xc000_3fff_3fff_3fff != 0 {
             (Rule::UnknownInstruction, "has a base offset or stray bits")
-        } else if swizzle != Swizzle::None
-            && start % swizzle.period() + if transposed { CELL as u64 } else { DEPTH_BYTES }
-                > swizzle.row_bytes()
+        } else if swizzle == Swizzle::None {
+            // Triton cannot compile such a product, so nothing would check our reading of its layout.
+            (Rule::UnknownInstruction, "has no swizzle")
+        } else if start % swizzle.period() + if transposed { CELL as u64 } else { DEPTH_BYTES }
+            > swizzle.row_bytes()
         {
             (
                 Rule::Misaligned,
@@ -56,16 +58,12 @@ impl Descriptor {
 
     /// The address of a cell. A line is a run of neighbours in memory: a row of the factor, or if
     /// that is transposed, one step along `k`. Eight lines of one swizzle's width lie together.
-    fn cell(&self, line: u64, cell: u64, transposed: bool) -> u64 {
+    fn cell(&self, line: u64, cell: u64) -> u64 {
         let width = self.swizzle.row_bytes();
-        let (to_next_lines, to_next_span) = match self.swizzle {
-            Swizzle::None if transposed => (self.leading_offset, self.stride_offset),
-            _ => (self.stride_offset, self.leading_offset),
-        };
         let along = cell * CELL as u64;
-        let offset = line / 8 * to_next_lines + line % 8 * width;
+        let offset = line / 8 * self.stride_offset + line % 8 * width;
         self.swizzle
-            .apply(self.start + offset + along / width * to_next_span + along % width)
+            .apply(self.start + offset + along / width * self.leading_offset + along % width)
     }
 }
 
@@ -265,7 +263,7 @@ impl Block<'_> {
         let in_cell = CELL / element_bytes;
         for line in 0..lines {
             for cell in 0..length / in_cell {
-                let address = descriptor.cell(line as u64, cell as u64, transposed);
+                let address = descriptor.cell(line as u64, cell as u64);
                 let bits = u128::from_le_bytes(self.read_in_background(read, address, CELL)?);
                 for index in 0..in_cell {
                     let along = cell * in_cell + index;

@@ -1,6 +1,8 @@
 //! Named barriers, mbarriers, the copy engine and `wgmma`, in the ways that Triton does not use.
 
-use vx_test_engine::Rule::{DivergentBarrier, Mbarrier, Misaligned, Misuse, ProxyFence, Race};
+use vx_test_engine::Rule::{
+    DivergentBarrier, Mbarrier, Misaligned, Misuse, ProxyFence, Race, UnknownInstruction,
+};
 use vx_test_engine::{Axis, LoadError, Swizzle, TensorMap};
 
 use crate::harness::{Test, block, load_error, module};
@@ -141,10 +143,10 @@ fn hopper(threads: u32, body: &str) -> Test {
     Test::new(&module(body).replace("sm_90", "sm_90a"), 1, threads)
 }
 
-/// Ones times an unswizzled tile of bytes, whose word `i` is `i`. The halves of `k` lie 128 bytes apart.
+/// Ones times a tile of bytes in the 32-byte swizzle, whose word `i` is `i`.
 const PRODUCT: &str = "
     setp.lt.u32 %p, %t, 64; @%p st.shared.u32 [%slot], %t; fence.proxy.async; bar.sync 0;
-    shr.u32 %b, %tile, 4; cvt.u64.u32 %a, %b; or.b64 %a, %a, 0x80000; mov.u32 %b, 0x01010101;
+    shr.u32 %b, %tile, 4; cvt.u64.u32 %a, %b; or.b64 %a, %a, 0xc000000000000000; mov.u32 %b, 0x01010101;
     wgmma.fence.sync.aligned;
     wgmma.mma_async.sync.aligned.m64n8k32.s32.s8.u8 {%x, %y, %z, %w}, {%b, %b, %b, %b}, %a, 0;
     wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
@@ -152,7 +154,7 @@ const PRODUCT: &str = "
 
 #[test]
 fn a_product_keeps_its_registers_from_its_fence_to_its_wait() {
-    let column = |n: u32| (0..4).map(|i| 2 * (4 * n + i) + 32).sum::<u32>();
+    let column = |n: u32| (8 * n..8 * n + 8).sum::<u32>();
     assert_eq!(
         hopper(128, PRODUCT).passes()[124..128],
         [1, 3, 5, 7].map(column)
@@ -162,6 +164,7 @@ fn a_product_keeps_its_registers_from_its_fence_to_its_wait() {
         .breaks(Race, "no `wgmma.wait_group`");
     planted("wgmma.mma", "add.u32 %b, %b, 1; wgmma.mma").breaks(Race, "no `wgmma.fence`");
     planted("aligned 0", "aligned 1").breaks(Race, "no `wgmma.wait_group`");
+    planted("0xc000000000000000", "0").breaks(UnknownInstruction, "no swizzle");
     planted("fence.proxy.async;", "").breaks(ProxyFence, "the write");
     planted(
         "fence.proxy.async; bar.sync 0;",

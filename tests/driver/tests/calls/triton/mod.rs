@@ -14,7 +14,7 @@ const H100: Settings = Settings(&[("CARD", "h100_sxm")]);
 
 /// No multiple of a tile, and deep enough for each stage of a pipeline to be used again.
 const SIZES: [usize; 3] = [144, 80, 528];
-const ORDERS: [&str; 4] = ["nn", "nt", "tn", "tt"];
+const SWIZZLES: [usize; 3] = [32, 64, 128];
 
 /// A whole number from -4 to 4, so that every sum is exact in any order.
 fn noise(seed: usize, row: usize, column: usize) -> f32 {
@@ -72,8 +72,8 @@ const BY_POINTERS: Product = product([BF16, F32], "nn", [64, 64]);
 const BYTES: Product = product([S8, S32], "nt", [64, 64]);
 
 /// All consumers write one word that tells the producer what to do. That is a race unless atomic.
-fn with_producer(swizzle: u32, order: &str) -> Program {
-    let program = Program::new(&format!("producer_{swizzle}_bf16_{order}"));
+fn with_producer(swizzle: usize, half: Element, order: &str) -> Program {
+    let program = Program::new(&format!("producer_{swizzle}_{}_{order}", half.name()));
     program.replace(
         "st.shared.b32 \t[global_smem+",
         "st.relaxed.cta.shared.b32 [global_smem+",
@@ -86,10 +86,20 @@ fn pipelined_products_are_right() {
     H100.passes(|| {
         PIPELINED.check(Program::new("gemm_bf16_nn"));
         product([F16, F16], "tt", [128, 32]).check(Program::new("gemm_f16_tt"));
-        for name in ["gemm_s8_32", "gemm_s8_64", "gemm_s8_nt"] {
-            BYTES.check(Program::new(name));
-        }
         product([BF16, BF16], "nn", [64, 64]).check(Program::new("more_axes"));
+    });
+}
+
+#[test]
+#[ignore = "installs Triton"]
+fn bytes_meet_every_swizzle() {
+    H100.passes(|| {
+        for swizzle in SWIZZLES {
+            let program = Program::new(&format!("gemm_s8_{swizzle}"));
+            assert_eq!(program.swizzles()[..2], [swizzle; 2]);
+            assert_eq!(program.products(), ["s32.s8.s8 shared"]);
+            BYTES.check(program);
+        }
     });
 }
 
@@ -97,23 +107,36 @@ fn pipelined_products_are_right() {
 #[ignore = "installs Triton"]
 fn a_factor_in_registers_meets_every_swizzle_and_order() {
     H100.passes(|| {
-        for swizzle in [32, 64, 128] {
-            for order in ["nn", "nt"] {
-                let program = Program::new(&format!("registers_{swizzle}_{order}"));
-                product([F16, F16], order, [64, swizzle / 2]).check(program);
+        for swizzle in SWIZZLES {
+            for (half, order) in [(BF16, "nn"), (BF16, "nt"), (F16, "nn"), (F16, "nt")] {
+                let (name, b) = (half.name(), u8::from(order == "nn"));
+                let program = Program::new(&format!("registers_{swizzle}_{name}_{order}"));
+                assert_eq!(program.swizzles()[1], swizzle);
+                assert_eq!(
+                    program.products(),
+                    [format!("f32.{name}.{name} registers {b}")]
+                );
+                product([half, half], order, [64, swizzle / 2]).check(program);
             }
         }
     });
 }
 
+/// Each factor of each type lies both along the sum and across it.
 #[test]
 #[ignore = "installs Triton"]
 fn a_producer_s_products_are_right_in_every_swizzle_and_order() {
     H100.passes(|| {
-        for swizzle in [32, 64, 128] {
-            for order in ORDERS {
-                let program = with_producer(swizzle, order);
-                product([BF16, BF16], order, [64, 64]).check(program);
+        for swizzle in SWIZZLES {
+            for (half, order) in [(BF16, "nn"), (BF16, "tt"), (F16, "nt"), (F16, "tn")] {
+                let (name, program) = (half.name(), with_producer(swizzle, half, order));
+                let [a, b] = [order.starts_with('t'), order.ends_with('n')].map(u8::from);
+                assert_eq!(program.swizzles()[..2], [swizzle; 2]);
+                assert_eq!(
+                    program.products(),
+                    [format!("f32.{name}.{name} shared {a} {b}")]
+                );
+                product([half, half], order, [64, 64]).check(program);
             }
         }
     });
@@ -124,6 +147,7 @@ fn a_producer_s_products_are_right_in_every_swizzle_and_order() {
 fn products_of_a_warp_are_right() {
     Settings(&[("CARD", "a100_80")]).passes(|| {
         BY_POINTERS.check(Program::new("pointers_80_bf16_nn"));
+        product([F16, F32], "tt", [64, 64]).check(Program::new("pointers_80_f16_tt"));
         BYTES.check(Program::new("pointers_80_s8_nt"));
     });
 }
@@ -234,7 +258,7 @@ fn a_producer_s_mistakes_are_stopped() {
         ),
     ] {
         H100.aborts(words, || {
-            WITH_PRODUCER.check(with_producer(128, "nn").replace(old, new))
+            WITH_PRODUCER.check(with_producer(128, BF16, "nn").replace(old, new))
         });
     }
 }

@@ -10,7 +10,7 @@ use vx_test_driver::exports::*;
 
 use crate::gpu::{get, load, ok, open};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Element {
     F16,
     BF16,
@@ -28,6 +28,11 @@ impl Element {
             Self::S8 => (value as i8).to_le_bytes().into(),
             Self::S32 => (value as i32).to_le_bytes().into(),
         }
+    }
+
+    /// As PTX has it.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
     }
 
     fn bytes(self) -> usize {
@@ -149,6 +154,35 @@ impl Program {
         let lines = self.ptx.lines().filter_map(|it| it.strip_prefix(&prefix));
         let numbers = |line: &str| line.split(' ').map(|it| it.parse().unwrap()).collect();
         lines.map(numbers).collect()
+    }
+
+    /// The bytes in a row of each tensor map's swizzle.
+    pub fn swizzles(&self) -> Vec<usize> {
+        self.settings("map")
+            .iter()
+            .map(|map| 16 << map[0])
+            .collect()
+    }
+
+    /// Each form of `wgmma` that it has: the types, where the left factor lies, and the flags that transpose.
+    pub fn products(&self) -> Vec<String> {
+        let form = |text: &str| {
+            let (opcode, operands) = text.split_once(' ').unwrap();
+            let (_shape, types) = opcode.split_once('.').unwrap();
+            let (_sums, operands) = operands.split_once('}').unwrap();
+            let (left, rest) = match operands.split_once('}') {
+                Some((_, rest)) => ("registers", rest),
+                None => ("shared", operands.splitn(3, ',').last().unwrap()),
+            };
+            // The right factor, whether it adds, and the two signs come first.
+            let operands = rest.split([',', ' ']).filter(|it| !it.is_empty());
+            Vec::from_iter([types, left].into_iter().chain(operands.skip(4))).join(" ")
+        };
+        let instructions = self.ptx.split(';');
+        let products = instructions.filter_map(|it| it.split_once("mma_async.sync.aligned."));
+        let mut forms = Vec::from_iter(products.map(|(_, text)| form(text)));
+        forms.dedup();
+        forms
     }
 
     pub fn launch(&self, [x, y]: [usize; 2], matrices: &[&Matrix], scalars: &[u32]) {
