@@ -12,6 +12,10 @@ pub struct Gpu;
 
 impl Dialect for Gpu {
     /// Both builders turn the checks for overflow off.
+    fn names_quotients(&self) -> bool {
+        true
+    }
+
     fn operators_wrap(&self) -> bool {
         true
     }

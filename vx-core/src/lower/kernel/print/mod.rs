@@ -1,5 +1,6 @@
 //! The kernel IR as Rust. Both targets print alike, but for their instructions and atomics.
 
+mod quotients;
 mod register_kernels;
 mod scopes;
 mod value;
@@ -27,8 +28,12 @@ pub trait Dialect {
         ty: Scalar,
         operands: &[TokenStream],
     ) -> TokenStream;
-    /// Whether `+`, `-` and `*` wrap in every profile. rustc takes them much faster than calls.
+    /// Whether `+`, `-`, `*` and shifts wrap in every profile. rustc takes them much faster than calls.
     fn operators_wrap(&self) -> bool {
+        false
+    }
+    /// Whether its indices have so many divisions that each is worth a name.
+    fn names_quotients(&self) -> bool {
         false
     }
     /// What a failed check returns.
@@ -40,6 +45,7 @@ pub trait Dialect {
 pub struct Printer<'k> {
     pub symbols: &'k Symbols,
     dialect: &'k dyn Dialect,
+    quotients: quotients::Quotients,
 }
 
 /// The user's name, in ASCII, and a suffix that keeps it apart from every other.
@@ -66,6 +72,7 @@ impl<'k> Printer<'k> {
         Self {
             symbols: &phase.symbols,
             dialect,
+            quotients: Default::default(),
         }
     }
 

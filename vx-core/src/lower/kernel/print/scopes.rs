@@ -23,7 +23,7 @@ impl Printer<'_> {
 
     fn list(&self, stmts: &[Stmt], is_used_after: &dyn Fn(Name) -> bool) -> TokenStream {
         if stmts.len() <= LONGEST {
-            return stmts.iter().map(|stmt| self.stmt(stmt)).collect();
+            return (self.quotients).scope(&mut stmts.iter().map(|stmt| self.stmt(stmt)));
         }
         let last_uses = last_uses(stmts);
         let length = stmts.len().div_ceil(LONGEST).max(LONGEST);

@@ -1,5 +1,7 @@
 //! Values as Rust expressions that cannot panic, and that give the same bits in every profile.
 
+use std::iter::once_with;
+
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
@@ -48,6 +50,17 @@ impl Printer<'_> {
 
     /// An expression that needs no parentheses around it.
     pub fn value(&self, value: &Value) -> TokenStream {
+        match value.as_apply() {
+            Some((Op::Binary(BinOp::Div | BinOp::Rem) | Op::Method(Method::DivCeil), _))
+                if value.ty().is_int() && self.dialect.names_quotients() =>
+            {
+                self.quotients.named(value, &|| self.expression(value))
+            }
+            _ => self.expression(value),
+        }
+    }
+
+    fn expression(&self, value: &Value) -> TokenStream {
         let (op, args) = match value.kind() {
             ValueKind::Const(known) => return constant(*known, value.ty()),
             ValueKind::Var(var) => return self.var(*var).into_token_stream(),
@@ -55,7 +68,14 @@ impl Printer<'_> {
             ValueKind::Apply(op, args) => (*op, args),
         };
         let (from, ty) = (args[0].ty(), scalar(value.ty()));
-        let operands: Vec<TokenStream> = args.iter().map(|arg| self.value(arg)).collect();
+        let operand = |(position, arg)| match op {
+            // A division stays in the arm that needs it.
+            Op::Select if position > 0 => {
+                (self.quotients).scope(&mut once_with(|| self.value(arg)))
+            }
+            _ => self.value(arg),
+        };
+        let operands: Vec<TokenStream> = args.iter().enumerate().map(operand).collect();
         let (first, rest) = (&operands[0], &operands[1..]);
         let may_be_zero = args
             .get(1)
@@ -65,6 +85,11 @@ impl Printer<'_> {
             Op::Unary(UnOp::Neg) => quote!((-#first)),
             Op::Unary(UnOp::Not) => quote!((!#first)),
             Op::Binary(BinOp::Rem) if from.is_float() => quote!(Float::rem(#(#operands),*)),
+            Op::Binary(op @ (BinOp::Div | BinOp::Rem))
+                if from.is_int() && !from.is_signed() && !may_be_zero =>
+            {
+                binary(op, false, first, &rest[0])
+            }
             Op::Binary(BinOp::Div) if from.is_int() => {
                 division("wrapping_div", &operands, may_be_zero)
             }
@@ -149,8 +174,8 @@ fn binary(op: BinOp, could_panic: bool, left: &TokenStream, right: &TokenStream)
         BinOp::Add if could_panic => quote!(#left.wrapping_add(#right)),
         BinOp::Sub if could_panic => quote!(#left.wrapping_sub(#right)),
         BinOp::Mul if could_panic => quote!(#left.wrapping_mul(#right)),
-        BinOp::Shl => quote!(#left.wrapping_shl(#right as u32)),
-        BinOp::Shr => quote!(#left.wrapping_shr(#right as u32)),
+        BinOp::Shl if could_panic => quote!(#left.wrapping_shl(#right as u32)),
+        BinOp::Shr if could_panic => quote!(#left.wrapping_shr(#right as u32)),
         _ => {
             let symbol: TokenStream = op.symbol().parse().unwrap_or_default();
             quote!((#left #symbol #right))
