@@ -2,6 +2,9 @@
 
 #![cfg(feature = "ptx")]
 
+#[cfg(feature = "cuda")]
+#[path = "sass/edges.rs"]
+mod edges;
 #[path = "../benches/speed/kernels.rs"]
 mod kernels;
 #[path = "../benches/speed/library.rs"]

@@ -1,4 +1,4 @@
-//! The examples, which are what is measured.
+//! What is measured: the examples, and one of them again in plain loops.
 
 #![allow(dead_code, reason = "their `main`s are not called")]
 #![allow(clippy::duplicate_mod, reason = "each example stands on its own")]
@@ -33,3 +33,25 @@ pub mod softmax;
 pub mod stencil;
 #[path = "../../examples/transpose.rs"]
 pub mod transpose;
+
+/// What `gemm_bf16` does with tiles.
+#[vx::topology(machine = h100_sxm)]
+pub mod in_loops {
+    #[vx::kernel]
+    pub fn plain_gemm(
+        a: &Tensor![bf16, [?m, ?k], Memory::HBM],
+        b: &Tensor![bf16, [?k, ?n], Memory::HBM],
+        c: &mut Tensor![f32, [?m, ?n], Memory::HBM],
+    ) {
+        #[unordered]
+        for i in 0..m {
+            for j in 0..n {
+                let mut sum = 0.0;
+                for e in 0..k {
+                    sum += a[i][e] as f32 * b[e][j] as f32;
+                }
+                c[i][j] = sum;
+            }
+        }
+    }
+}

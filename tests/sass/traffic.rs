@@ -15,16 +15,19 @@ struct Traffic {
     passes: f64,
 }
 
+/// Of the latest launch of the kernel that has run.
+pub fn count(what: &str, kernel: &str) -> u64 {
+    type Count = unsafe extern "C" fn(*const c_char) -> u64;
+    let driver = library::of_the_system("libcuda.so.1").unwrap();
+    let what = CString::new(format!("{what} in {kernel}")).unwrap();
+    // SAFETY: it takes a C string.
+    unsafe { driver.function::<Count>("vx_test_driver_count").unwrap()(what.as_ptr()) }
+}
+
 /// Of the latest launch of the kernel. Reading `result` waits for it.
 fn traffic<T>(kernel: &str, result: Vec<T>) -> Traffic {
-    type Count = unsafe extern "C" fn(*const c_char) -> u64;
     assert!(!result.is_empty());
-    let driver = library::of_the_system("libcuda.so.1").unwrap();
-    let count = |what: &str| {
-        let what = CString::new(format!("{what} in {kernel}")).unwrap();
-        // SAFETY: it takes a C string.
-        unsafe { driver.function::<Count>("vx_test_driver_count").unwrap()(what.as_ptr()) }
-    };
+    let count = |what| count(what, kernel);
     let sectors = count("sectors") as f64;
     let traffic = Traffic {
         bank_conflicts: count("bank conflicts"),

@@ -40,24 +40,6 @@ impl Sizes {
 
 const COLS: usize = 2048;
 
-#[vx::kernel(machine = h100_sxm)]
-fn gemm_in_loops(
-    a: &Tensor![bf16, [?m, ?k], Memory::HBM],
-    b: &Tensor![bf16, [?k, ?n], Memory::HBM],
-    c: &mut Tensor![f32, [?m, ?n], Memory::HBM],
-) {
-    #[unordered]
-    for i in 0..m {
-        for j in 0..n {
-            let mut sum = 0.0;
-            for e in 0..k {
-                sum += a[i][e] as f32 * b[e][j] as f32;
-            }
-            c[i][j] = sum;
-        }
-    }
-}
-
 type Gemm<T> = fn(&Matrix<T>, &Matrix<T>, &mut Matrix);
 
 pub fn measure(table: &mut Table, sizes: Sizes) {
@@ -109,7 +91,7 @@ pub fn measure(table: &mut Table, sizes: Sizes) {
     });
     let forms: [(_, Gemm<vx::bf16>); 2] = [
         ("tiles", gemm_bf16::gpu::gemm),
-        ("plain loops", gemm_in_loops),
+        ("plain loops", in_loops::plain_gemm),
     ];
     for (form, gemm) in forms {
         for side in sides {

@@ -6,27 +6,6 @@ use std::process::Command;
 use super::{Kernel, Work};
 use crate::kernels::*;
 
-#[vx::topology(machine = h100_sxm)]
-pub mod in_loops {
-    #[vx::kernel]
-    pub fn gemm(
-        a: &Tensor![bf16, [?m, ?k], Memory::HBM],
-        b: &Tensor![bf16, [?k, ?n], Memory::HBM],
-        c: &mut Tensor![f32, [?m, ?n], Memory::HBM],
-    ) {
-        #[unordered]
-        for i in 0..m {
-            for j in 0..n {
-                let mut sum = 0.0;
-                for e in 0..k {
-                    sum += a[i][e] as f32 * b[e][j] as f32;
-                }
-                c[i][j] = sum;
-            }
-        }
-    }
-}
-
 pub struct TritonPair {
     pub name: &'static str,
     /// As `scripts/compile-triton` names it.

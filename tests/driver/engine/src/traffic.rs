@@ -1,4 +1,4 @@
-//! Counts what a launch's accesses would cost a GPU: bank conflicts, and sectors of global memory.
+//! Counts what a launch would cost a GPU: bank conflicts, sectors of global memory, and instructions.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -59,6 +59,8 @@ pub struct Traffic {
     pub total: Cost,
     /// The sectors that it read at all, plus those that it wrote at all.
     pub distinct_sectors: u64,
+    /// Those that its warps ran. Where a warp's lanes take different branches, both count.
+    pub instructions: u64,
     /// The instructions that waste most, quoted, the worst first.
     pub worst: Vec<(String, Cost)>,
 }
@@ -67,8 +69,8 @@ impl fmt::Display for Traffic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "{}, {} distinct sectors",
-            self.total, self.distinct_sectors
+            "{}, {} distinct sectors, {} instructions",
+            self.total, self.distinct_sectors, self.instructions
         )?;
         self.worst
             .iter()
@@ -85,6 +87,7 @@ pub(crate) enum Direction {
 /// Gathers the lanes' accesses of one instruction, and then counts them together.
 #[derive(Default)]
 pub(crate) struct Meter {
+    pub instructions: u64,
     /// The phase of a request, and a word of shared memory that it needs.
     words: Vec<(usize, u64)>,
     spans: Vec<Range<u64>>,
@@ -171,6 +174,7 @@ impl Meter {
         Traffic {
             total,
             distinct_sectors: distinct.sum(),
+            instructions: self.instructions,
             worst: worst
                 .map(|(line, cost)| (kernel.quote(line), cost))
                 .collect(),

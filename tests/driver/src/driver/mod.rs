@@ -184,6 +184,7 @@ impl Driver {
             "sectors" => |it| it.total.sectors,
             "least sectors" => |it| it.total.least_sectors,
             "distinct sectors" => |it| it.distinct_sectors,
+            "instructions" => |it| it.instructions,
             _ => return Err(misuse(format_args!("there is no count of `{what}`"))),
         };
         let named = self.traffic.iter().filter(|it| it.0.contains(kernel));

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use proc_macro2::Span;
 
+use super::edges::Edge;
 use super::rows::{covers, is_counter};
 use super::{Member, Obstacle, Rewriter};
 use crate::analysis::accumulators::{Reduction, Unfit};
@@ -180,23 +181,50 @@ impl Row<'_, '_> {
         Ok(Stmt::when(is_run, body))
     }
 
-    /// Neighbours stand in a loop of two, whose accesses are then merged, or else are written out.
+    /// The loops over a lane's pairs of columns, and over the two of a pair.
+    fn column_rounds(&mut self, count: u64) -> Vec<Range> {
+        let rounds = [self.member.arrangement.octets(count), 2].map(Value::usize);
+        self.symbols().ranges("column", &rounds)
+    }
+
+    /// Neighbours stand in a loop of two, whose accesses are then merged.
     fn all_columns(
         &mut self,
         range: &Range,
         body: &[Stmt],
         count: u64,
-        merges: bool,
     ) -> Result<Vec<Stmt>, Obstacle> {
-        let rounds = [self.member.arrangement.octets(count), 2].map(Value::usize);
-        let rounds = self.symbols().ranges("column", &rounds);
+        let rounds = self.column_rounds(count);
         let body = self.iteration(range, body, count, &counters(&rounds))?;
-        if merges {
-            return Ok(Stmt::nest(&rounds, body));
-        }
-        let neighbour = |it| [(rounds[1].counter, Value::usize(it))];
-        let both = [0, 1].map(|it| self.symbols().instantiate(&body, neighbour(it)));
-        Ok(Stmt::nest(&rounds[..1], both.concat()))
+        Ok(Stmt::nest(&rounds, body))
+    }
+
+    /// Each element has its own guard, so neighbours are written out.
+    fn ragged_columns(&mut self, each: &Loop, count: u64) -> Result<Vec<Stmt>, Obstacle> {
+        let rounds = self.column_rounds(count);
+        let position = counters(&rounds);
+        let in_pairs = |body: Vec<Stmt>, symbols: &mut Symbols| {
+            let neighbour = |it| [(rounds[1].counter, Value::usize(it))];
+            let both = [0, 1].map(|it| symbols.instantiate(&body, neighbour(it)));
+            Stmt::nest(&rounds[..1], both.concat())
+        };
+        let Some(edge) = Edge::of(each, count) else {
+            let body = self.iteration(&each.range, &each.body, count, &position)?;
+            return Ok(in_pairs(body, self.symbols()));
+        };
+        // LLVM would take the room apart again.
+        let result = self.symbols().var("room", Scalar::Usize);
+        let value = edge.room(&self.holder.column(count, &[0, 0].map(Value::usize)));
+        let past = (position[0].times(&Value::usize(Arrangement::COLUMNS))).plus(&position[1]);
+        let [room, past] = [result.into(), past].map(|it| it.cast(Scalar::U32));
+        // With a jump in place of guards, the later elements can reuse the first one's address.
+        let done = self.symbols().label();
+        let mut body = Stmt::when(room.at_most(&past), vec![Stmt::Break(done)]);
+        body.extend(self.iteration(&each.range, edge.body, count, &position)?);
+        Ok(vec![
+            Instruction::Opaque { result, value }.into(),
+            Stmt::Block(done, in_pairs(body, self.symbols())),
+        ])
     }
 
     /// A row that lies wholly inside its tensors is tested once, and not at each column.
@@ -207,10 +235,10 @@ impl Row<'_, '_> {
             || each.range.constant_extent() != Some(count)
             || !touched(&each.body, |_| true).iter().any(is_tensor)
         {
-            return self.all_columns(&each.range, &each.body, count, true);
+            return self.all_columns(&each.range, &each.body, count);
         }
-        let at_an_edge = self.all_columns(&each.range, &each.body, count, false)?;
-        let inside = self.all_columns(&each.range, &inside, count, true)?;
+        let at_an_edge = self.ragged_columns(each, count)?;
+        let inside = self.all_columns(&each.range, &inside, count)?;
         Ok(Stmt::branch(
             Value::all(guards.conditions),
             inside,
@@ -263,7 +291,7 @@ impl Row<'_, '_> {
             &reduction.body[..],
         ]
         .concat();
-        stmts.extend(self.all_columns(&each.range, &body, count, true)?);
+        stmts.extend(self.all_columns(&each.range, &body, count)?);
         let mut totals = self.symbols().load_all(&cells, &[], &mut stmts);
         // This combiner commutes, so all four lanes get the same.
         for bits in [1, 2] {

@@ -5,6 +5,7 @@
 //! any other use stays in shared memory, and the rest are tried again.
 
 mod columns;
+mod edges;
 mod rows;
 
 use std::collections::{BTreeMap, BTreeSet};

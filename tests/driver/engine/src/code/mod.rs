@@ -126,6 +126,8 @@ pub(crate) struct Instruction {
     pub line: u32,
     pub guard: Option<Predicate>,
     pub op: Op,
+    /// Whether it is the first operation of a PTX instruction other than `mov`, which ptxas mostly removes.
+    pub is_counted: bool,
 }
 
 #[derive(Clone, Copy)]

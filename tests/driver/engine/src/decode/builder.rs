@@ -91,6 +91,7 @@ impl<'a> Builder<'a> {
             line: 1,
             guard: None,
             op: Op::Exit,
+            is_counted: false,
         });
         self.kernel.presets = self
             .presets

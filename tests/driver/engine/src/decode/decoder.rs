@@ -34,6 +34,7 @@ pub(super) struct Decoder<'a, 'b> {
     operands: slice::Iter<'a, Operand<'a>>,
     operand_count: usize,
     used: RegisterUse,
+    has_emitted: bool,
 }
 
 impl<'a, 'b> Decoder<'a, 'b> {
@@ -49,6 +50,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
             operands: syntax.operands.iter(),
             operand_count: syntax.operands.len(),
             used: RegisterUse::default(),
+            has_emitted: false,
         };
         decoder.guard = syntax
             .guard
@@ -281,7 +283,9 @@ impl<'a, 'b> Decoder<'a, 'b> {
             line: self.line,
             guard: self.guard,
             op,
+            is_counted: !self.has_emitted && self.name != "mov",
         });
+        self.has_emitted = true;
     }
 
     /// Emits `into = f(from)`. Each `f` gets its own loop over the lanes, which can vectorise.

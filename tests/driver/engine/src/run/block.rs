@@ -161,6 +161,7 @@ impl<'a> Block<'a> {
         while at < next_path {
             let instruction = &kernel.code[at];
             let line = instruction.line;
+            self.meter.instructions += u64::from(instruction.is_counted);
             let active = instruction
                 .guard
                 .map_or(path, |guard| path & warp.registers.mask(guard));

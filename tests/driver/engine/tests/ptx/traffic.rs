@@ -1,4 +1,4 @@
-//! The counts of bank conflicts and sectors.
+//! The counts of bank conflicts, sectors and instructions.
 
 use vx_test_engine::{Rule, Traffic};
 
@@ -79,6 +79,18 @@ fn a_background_copy_moves_only_its_source_bytes() {
         let [none, all] = [0, bytes].map(|it| traffic(&copy(it)).total.sectors);
         assert_eq!(all - none, bytes);
     }
+}
+
+#[test]
+fn a_warp_pays_for_both_ways_of_a_branch_that_splits_it() {
+    let instructions = |lanes: u32| {
+        let body = format!(
+            "setp.lt.u32 %p, %t, {lanes}; @%p bra LOW; add.u32 %x, %t, 1; mov.u32 %y, %x; bra END;
+            LOW: add.u32 %x, %t, 2; END: st.global.u32 [%own], %x;"
+        );
+        traffic(&body).instructions - traffic("").instructions
+    };
+    assert_eq!([32, 0, 16].map(instructions), [4, 5, 6]);
 }
 
 #[test]

@@ -6,7 +6,7 @@
 //! 4. for narrow elements in rows that do not, aligned loads that are shifted into place.
 
 use super::partition::Partition;
-use crate::ir::{Access, Instruction, Space, Stmt, Symbols, TileOp, Value, Var, View};
+use crate::ir::{Access, Instruction, Layout, Space, Stmt, Symbols, TileOp, Value, Var, View};
 use crate::passes::gpu::vectorise::{LEAST_BYTES, alignment_by};
 use crate::passes::gpu::workers::seldom_repeated;
 use crate::target::Gpu;
@@ -30,6 +30,8 @@ pub fn copy(
     {
         return None;
     }
+    // A loop at the edge saves registers, but beside tensor cores it would cost as much as the product.
+    let feeds_tensor_cores = matches!(target.layout, Layout::Swizzled { .. });
     let copy = Copy {
         element_bytes: source.element.bytes(),
         partition,
@@ -63,7 +65,10 @@ pub fn copy(
             Some(is_inside) => Stmt::branch(
                 is_inside.clone(),
                 partition.in_rounds(width.run, &copy.body(width.run, None), symbols),
-                partition.in_a_loop(width.run, &body, symbols),
+                match feeds_tensor_cores {
+                    true => partition.in_rounds(width.run, &body, symbols),
+                    false => partition.in_a_loop(width.run, &body, symbols),
+                },
             ),
         };
         stmts = Stmt::branch(width.is_allowed.clone(), allowed, stmts);
