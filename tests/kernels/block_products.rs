@@ -251,6 +251,21 @@ mod gpu {
         }
     }
 
+    #[vx::kernel]
+    pub fn integers(
+        x: &Tensor![i8, [?m, ?k], Memory::HBM],
+        w: &Tensor![i8, [?n, ?k], Memory::HBM],
+        y: &mut Tensor![i32, [?m, ?n], Memory::HBM],
+    ) {
+        for i in 0..m {
+            for j in 0..n {
+                for e in 0..k {
+                    y[i][j] += x[i][e] as i32 * w[j][e] as i32;
+                }
+            }
+        }
+    }
+
     /// Adds up the pages that a table names. Each is doubled where it has landed.
     #[vx::kernel]
     pub fn paged(
@@ -414,6 +429,23 @@ fn unordered_loops_over_halves_are_such_products_where_they_are_large() {
     assert_eq!(c.to_vec(), each([batch * m, n], sum));
 }
 
+/// The sums start near both ends of `i32`, and wrap.
+#[test]
+fn loops_over_bytes_keep_their_bits_on_tensor_cores() {
+    let byte = |seed: usize, e: usize| (seed * 37 + e * 101 + seed * e) as i8;
+    let first = |i: usize, j: usize| i32::MAX.wrapping_add(i as i32 - j as i32);
+    for size @ [m, n, k] in [[260, 254, 144], [259, 255, 19], [3, 40, 600], [3, 5, 7]] {
+        let (x, w) = (matrix([m, k], byte), matrix([n, k], |j, e| byte(m + j, e)));
+        let mut y = matrix([m, n], first);
+        gpu::integers(&x, &w, &mut y);
+        let want = each([m, n], |i, j| {
+            let products = (0..k).map(|e| i32::from(byte(i, e)) * i32::from(byte(m + j, e)));
+            products.fold(first(i, j), i32::wrapping_add)
+        });
+        assert!(y.to_vec() == want, "{size:?}");
+    }
+}
+
 /// So the tests above reach each of Hopper's ways, where they run on an H100.
 #[test]
 #[cfg(feature = "ptx")]
@@ -428,11 +460,11 @@ fn these_kernels_have_hoppers_instructions() {
     };
     assert_eq!(
         with("wgmma.mma_async"),
-        "batched bytes chained first heads linear straight transposed"
+        "batched bytes chained first heads integers linear straight transposed"
     );
     assert_eq!(
         with("cp.async.bulk.tensor"),
-        "batched bytes chained heads linear straight transposed"
+        "batched bytes chained heads integers linear straight transposed"
     );
     assert_eq!(with("cp.async.cg"), "first");
     assert_eq!(with("setmaxnreg"), "heads");

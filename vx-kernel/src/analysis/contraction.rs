@@ -6,7 +6,7 @@ use crate::ir::{
     Access, BufferId, Effect, Name, Op, Range, Stmt, Symbols, Value, Var, contains, declared,
     touched, walk,
 };
-use vx_program::scalar::{Method, Scalar};
+use vx_program::scalar::{BinOp, Method, Scalar};
 
 /// At each point of its axes: `before`, then `sum += left * right` for each point of `depth`, then `after`.
 pub struct Contraction {
@@ -41,19 +41,31 @@ struct Sum<'b> {
     /// All that leads up to the store, from each level.
     leading: Vec<Stmt>,
     element: &'b Access,
-    factors: [&'b Value; 2],
+    factors: [Value; 2],
 }
 
 impl Contraction {
-    /// The iterations of `axes` must be free of races.
+    /// One of floats. The iterations of `axes` must be free of races.
     pub fn of(axes: &[Range], body: &[Stmt], symbols: &Symbols) -> Option<Self> {
+        Self::of_types(&[Scalar::F32, Scalar::F64], axes, body, symbols)
+    }
+
+    /// The first whose sum has one of these types.
+    pub fn of_types(
+        types: &[Scalar],
+        axes: &[Range],
+        body: &[Stmt],
+        symbols: &Symbols,
+    ) -> Option<Self> {
         let is_special = |stmt: &Stmt| {
             stmt.is_collective() || matches!(stmt, Stmt::Atomic(_) | Stmt::Instruction(_))
         };
         if contains(body, &is_special) || body.iter().any(Stmt::jumps_out) {
             return None;
         }
-        (0..body.len()).find_map(|position| Self::around(axes, body, position, symbols))
+        (0..body.len())
+            .filter_map(|position| Self::around(axes, body, position, symbols))
+            .find(|it| types.contains(&symbols[it.sum.buffer].element))
     }
 
     fn around(axes: &[Range], body: &[Stmt], position: usize, symbols: &Symbols) -> Option<Self> {
@@ -77,7 +89,6 @@ impl Contraction {
                 .iter()
                 .any(|index| index.any_var(&|var| in_sum.contains(&var)))
             || !(is_cell || symbols[sum.buffer].space.is_memory())
-            || !matches!(symbols[sum.buffer].element, Scalar::F32 | Scalar::F64)
         {
             return None;
         }
@@ -91,7 +102,7 @@ impl Contraction {
                 value: value.clone(),
             })
         };
-        let (mut left, mut right) = (factor(factors[0])?, factor(factors[1])?);
+        let (mut left, mut right) = (factor(&factors[0])?, factor(&factors[1])?);
         let users = |axis: &Range| [&left, &right].map(|factor| factor.depends_on(axis.counter));
         if axes
             .iter()
@@ -186,10 +197,7 @@ impl<'b> Sum<'b> {
             Stmt::Let(var, named) if value.as_var() == Some(*var) => Some(named),
             _ => None,
         });
-        let (Op::Method(Method::MulAdd), [left, right, old]) = named.unwrap_or(value).as_apply()?
-        else {
-            return None;
-        };
+        let (factors, old) = as_product_plus(named.unwrap_or(value))?;
         let loads_old = |stmt: &Stmt| {
             matches!(stmt, Stmt::Load(var, from)
                 if old.as_var() == Some(*var) && (from.buffer, &from.indices) == (element.buffer, &element.indices))
@@ -200,9 +208,37 @@ impl<'b> Sum<'b> {
                 depth,
                 leading,
                 element,
-                factors: [left, right],
+                factors,
             },
         )
+    }
+}
+
+/// The factors and the addend of a fused product, or of the same in integers.
+fn as_product_plus(value: &Value) -> Option<([Value; 2], &Value)> {
+    match value.as_apply()? {
+        (Op::Method(Method::MulAdd), [left, right, old]) => {
+            Some(([left.clone(), right.clone()], old))
+        }
+        (Op::Binary(BinOp::Add), [a, b]) if value.ty().is_int() => [(a, b), (b, a)]
+            .into_iter()
+            .find_map(|(product, old)| Some((integer_factors(product)?, old))),
+        _ => None,
+    }
+}
+
+fn integer_factors(product: &Value) -> Option<[Value; 2]> {
+    match product.as_apply()? {
+        (Op::Binary(BinOp::Mul), [left, right]) => Some([left.clone(), right.clone()]),
+        // A product of two bytes cannot wrap in an `i16`.
+        (Op::Cast, [narrow]) if narrow.ty() == Scalar::I16 => {
+            let [left, right] = integer_factors(narrow)?.map(|factor| match factor.as_apply()? {
+                (Op::Cast, [byte]) if byte.ty() == Scalar::I8 => Some(byte.cast(product.ty())),
+                _ => None,
+            });
+            Some([left?, right?])
+        }
+        _ => None,
     }
 }
 

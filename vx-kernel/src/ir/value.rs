@@ -213,6 +213,14 @@ impl Value {
         Self::apply(Op::Method(method), args, method.result().of(self.ty()))
     }
 
+    /// `self * factor + addend`, which floats round once.
+    pub fn mul_add(&self, factor: &Value, addend: &Value) -> Self {
+        match self.ty().is_float() {
+            true => self.method(Method::MulAdd, &[factor.clone(), addend.clone()]),
+            false => self.times(factor).plus(addend),
+        }
+    }
+
     pub fn select(&self, then: &Value, otherwise: &Value) -> Self {
         Self::apply(
             Op::Select,

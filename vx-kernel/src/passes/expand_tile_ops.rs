@@ -1,7 +1,7 @@
 //! Fills, copies and products as loops. What one iteration does is each operation's meaning.
 
 use crate::ir::{Access, Phase, Stmt, SumOrder, Symbols, TileKind, TileOp, Value, View, counters};
-use vx_program::scalar::{BinOp, Method, Scalar};
+use vx_program::scalar::{BinOp, Scalar};
 
 /// Those that one lane does on its own.
 pub fn expand_lone_tile_ops(phase: &mut Phase) {
@@ -65,11 +65,7 @@ impl TileOp {
                     sum.clone(),
                 ]
                 .map(|element| symbols.load(element, &mut step).cast(ty));
-                let more = match ty.is_float() {
-                    true => left.method(Method::MulAdd, &[right, so_far]),
-                    false => left.times(&right).plus(&so_far),
-                };
-                step.push(Stmt::set(sum.buffer, more));
+                step.push(Stmt::set(sum.buffer, left.mul_add(&right, &so_far)));
                 let first = match order {
                     SumOrder::OldValueFirst => symbols.load(to.clone(), &mut stmts),
                     SumOrder::OldValueLast => Value::zero(ty),

@@ -1,6 +1,6 @@
 //! What a GPU makes of plain spellings. `tests/kernels` has their results, and `tests/sass.rs` their cost.
 
-use super::planned;
+use super::{planned, planned_from};
 use crate::kernel::ir::{Instruction, Layout, Phase, Scramble, Space, Stmt, contains, declared};
 use crate::kernel::{Trace, lower};
 
@@ -43,6 +43,43 @@ fn a_matrix_times_a_vector_takes_tiles_unless_its_lanes_read_neighbours() {
     assert!(!copies(
         "for i in 0..rows { for e in 0..4 { y[i] += a[i][e] * x[e]; } }"
     ));
+}
+
+#[test]
+fn a_sum_of_products_of_bytes_takes_tensor_cores_with_no_attribute() {
+    // Whether it has `mma.sync`, and whether it has an entry point for `wgmma`.
+    let takes = |step: &str| {
+        let kernels = [planned_from(&format!(
+            "machine = h100_sxm; #[vx::kernel] fn kernel(
+                x: &Tensor<i8, [?m, ?k], Memory::HBM>, w: &Tensor<i8, [?n, ?k], Memory::HBM>,
+                b: &Tensor<i8, [?k, ?n], Memory::HBM>, y: &mut Tensor<i32, [?m, ?n], Memory::HBM>,
+            ) {{ for i in 0..m {{ for j in 0..n {{ let mut s = 0_i32; for e in 0..k {{ {step} }} y[i][j] += s; }} }} }}"
+        ))];
+        let lowered = lower(&kernels, kernels[0].gpu.as_ref(), &mut Trace::verifying());
+        let variants = &lowered[&kernels[0].id].variants;
+        let mut entries = variants.iter().filter_map(|it| it.gpu.as_ref());
+        (
+            entries.any(|entry| has(&entry.phase, |it| matches!(it, Instruction::Mma(_)))),
+            variants.iter().any(|it| it.hopper.is_some()),
+        )
+    };
+    for step in [
+        "s += x[i][e] as i32 * w[j][e] as i32;",
+        "s = i32::from(w[j][e]) * i32::from(x[i][e]) + s;",
+        "s = s.wrapping_add((x[i][e] as i16 * w[j][e] as i16) as i32);",
+    ] {
+        assert_eq!(takes(step), (true, true), "{step}");
+    }
+    assert_eq!(
+        takes("s += x[i][e] as i32 * b[e][j] as i32;"),
+        (true, false)
+    );
+    for step in [
+        "s += (x[i][e] * w[j][e]) as i32;",
+        "s += x[i][e] as u8 as i32 * w[j][e] as i32;",
+    ] {
+        assert_eq!(takes(step), (false, false), "{step}");
+    }
 }
 
 #[test]

@@ -7,7 +7,6 @@ use crate::ir::{
 };
 use crate::passes::gpu::workers::Workers;
 use crate::target::{Gpu, SUBGROUP_WIDTH};
-use vx_program::scalar::Method;
 
 /// The most sums that a lane makes at once with no tensor cores.
 const MOST_SUMS: usize = 64;
@@ -80,10 +79,7 @@ fn fused(op: &TileOp, holder: &Holder, symbols: &mut Symbols) -> Option<Vec<Stmt
             let element = Access::new(sums.buffer(), position);
             let sum = Access::new(partial, vec![Value::usize(number as u64)]);
             let so_far = symbols.load(sum.clone(), &mut step);
-            let more = match ty.is_float() {
-                true => left[row].method(Method::MulAdd, &[right[column].clone(), so_far]),
-                false => left[row].times(&right[column]).plus(&so_far),
-            };
+            let more = left[row].mul_add(&right[column], &so_far);
             step.push(Stmt::Store(sum.clone(), more));
 
             let total = symbols.load(sum.clone(), &mut finish);

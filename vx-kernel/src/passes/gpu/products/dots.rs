@@ -7,7 +7,7 @@ use super::{Block, LANES, Multiplier, Staged, Staging, count, each_lane};
 use crate::analysis::contraction::Contraction;
 use crate::ir::{Access, Buffer, BufferId, Layout, Stmt, Symbols, Value, View};
 use crate::target::{MatrixShape, SUBGROUP_WIDTH};
-use vx_program::scalar::{Method, Scalar};
+use vx_program::scalar::Scalar;
 
 /// Enough to keep memory busy. Left alone, ptxas would spill to make room for more.
 pub const RESIDENT_BLOCKS: u32 = 4;
@@ -107,10 +107,7 @@ impl Multiplier for Dots {
                     symbols.load(element, &mut body).cast(self.element)
                 });
                 let so_far = symbols.load(self.own(&lane), &mut body);
-                body.push(Stmt::Store(
-                    self.own(&lane),
-                    left.method(Method::MulAdd, &[right, so_far]),
-                ));
+                body.push(Stmt::Store(self.own(&lane), left.mul_add(&right, &so_far)));
                 Stmt::nest(&loops, body)
             });
             Stmt::when(block.rows.has(&place[0]), steps.collect())

@@ -82,7 +82,8 @@ struct Way {
 pub fn block_contraction(phase: &mut Phase, gpu: &Gpu) {
     let axes: Vec<Range> = phase.axes.iter().map(|axis| axis.range.clone()).collect();
     let is_plain = phase.unit == Unit::Lane && phase.ragged_axis.is_none();
-    let found = is_plain.then(|| Contraction::of(&axes, &phase.body, &phase.symbols));
+    let of = |types| Contraction::of_types(types, &axes, &phase.body, &phase.symbols);
+    let found = is_plain.then(|| of(&[Scalar::F32, Scalar::F64]).or_else(|| of(&[Scalar::I32])));
     let Some(contraction) = found.flatten().map(with_the_longer_side_as_columns) else {
         return;
     };
@@ -150,9 +151,10 @@ pub fn block_contraction(phase: &mut Phase, gpu: &Gpu) {
                 )
                 .or_else(way);
             }
-            phase.resident_blocks = Some(match large {
-                Some(_) => outer::RESIDENT_BLOCKS,
-                None => dots::RESIDENT_BLOCKS,
+            phase.resident_blocks = Some(match (&large, &cores) {
+                (Some(_), Some(cores)) => cores.resident_blocks,
+                (Some(_), None) => outer::RESIDENT_BLOCKS,
+                (None, _) => dots::RESIDENT_BLOCKS,
             });
             large.into_iter().fold(way, |way, large| large.or_else(way))
         }

@@ -9,7 +9,7 @@ use crate::ir::{
     Access, Buffer, BufferId, Instruction, Layout, Space, Stmt, Symbols, Value, View, counters,
 };
 use crate::target::{Gpu, MatrixShape};
-use vx_program::scalar::{Method, Scalar};
+use vx_program::scalar::Scalar;
 
 /// The sums take half of the registers that this leaves to a lane.
 pub const RESIDENT_BLOCKS: u32 = 2;
@@ -162,7 +162,7 @@ impl OuterProducts {
             sum.clone(),
         ]
         .map(|element| symbols.load(element, &mut body));
-        body.push(Stmt::Store(sum, a.method(Method::MulAdd, &[b, so_far])));
+        body.push(Stmt::Store(sum, a.mul_add(&b, &so_far)));
         stmts.extend(Stmt::nest(&[rows, columns].concat(), body));
         stmts
     }

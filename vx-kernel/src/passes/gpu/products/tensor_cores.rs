@@ -1,4 +1,4 @@
-//! A large `#[unordered]` product of 16-bit floats, as the tile operations that a user could write.
+//! A large product of `i8`s, or an `#[unordered]` one of 16-bit floats, as the tile operations that a user could write.
 
 use super::{Block, Part, count, lies_along_depth};
 use crate::analysis::contraction::{Contraction, Factor};
@@ -18,11 +18,12 @@ const MANY_SUMS: u64 = 1 << 16;
 pub struct TensorCores {
     pub shape: MatrixShape,
     pub lanes: u32,
+    pub resident_blocks: u32,
     /// The left and the right, each before it is widened.
     factors: [Factor; 2],
 }
 
-/// The factor without its cast from a 16-bit float.
+/// The factor without its cast from a 16-bit float or an `i8`.
 fn narrow(factor: &Factor) -> Option<Factor> {
     let (mut stmts, mut value) = (factor.stmts.clone(), factor.value.clone());
     while let Some(at) = stmts
@@ -32,10 +33,12 @@ fn narrow(factor: &Factor) -> Option<Factor> {
         value = stmts.remove(at).values()[0].clone();
     }
     match value.as_apply()? {
-        (Op::Cast, [half]) if half.ty().is_half() => Some(Factor {
-            stmts,
-            value: half.clone(),
-        }),
+        (Op::Cast, [narrow]) if narrow.ty().is_half() || narrow.ty() == Scalar::I8 => {
+            Some(Factor {
+                stmts,
+                value: narrow.clone(),
+            })
+        }
         _ => None,
     }
 }
@@ -60,21 +63,32 @@ impl TensorCores {
         let outermost = contraction.depth.first()?.counter;
         let may_regroup = |stmt: &Stmt| matches!(stmt, Stmt::For(it) if it.range.counter == outermost && it.is_unordered);
         let factors = [narrow(&contraction.left)?, narrow(&contraction.right)?];
-        let (lanes, k) = match gpu.has_warpgroups {
-            true => (WARPGROUP as u32 * SUBGROUP_WIDTH, 64),
-            false => (lanes, 32),
+        let (lanes, depth_bytes) = match gpu.has_warpgroups {
+            true => (WARPGROUP as u32 * SUBGROUP_WIDTH, 128),
+            false => (lanes, 64),
         };
-        let is_suitable = gpu.mma.is_some()
-            && contains(body, &may_regroup)
-            && factors[0].value.ty() == factors[1].value.ty()
-            && symbols[contraction.sum.buffer].element == Scalar::F32;
+        let element = factors[0].value.ty();
+        let may_take_sum = match symbols[contraction.sum.buffer].element {
+            Scalar::F32 => element.is_half() && contains(body, &may_regroup),
+            // They wrap as the loops do, so no order changes a bit.
+            Scalar::I32 => element == Scalar::I8,
+            _ => false,
+        };
+        let is_suitable = gpu.mma.is_some() && may_take_sum && factors[1].value.ty() == element;
+        // `ldmatrix` cannot transpose bytes, and to gather them takes more than half the registers.
+        let mut sides = factors
+            .iter()
+            .zip([&contraction.rows, &contraction.columns]);
+        let gathers = element == Scalar::I8
+            && sides.any(|(factor, axes)| !lies_along_depth(contraction, factor, axes, symbols));
         is_suitable.then_some(Self {
             shape: MatrixShape {
                 m: SIDE,
                 n: SIDE,
-                k,
+                k: depth_bytes / element.bytes(),
             },
             lanes,
+            resident_blocks: if gathers { 1 } else { 2 },
             factors,
         })
     }
@@ -97,7 +111,8 @@ impl TensorCores {
 
     pub(super) fn block(&self, block: &Block, symbols: &mut Symbols) -> Vec<Stmt> {
         let mut stmts = Vec::new();
-        let sums = tile("sums", Scalar::F32, [SIDE; 2], symbols, &mut stmts);
+        let element = symbols[block.contraction.sum.buffer].element;
+        let sums = tile("sums", element, [SIDE; 2], symbols, &mut stmts);
         symbols[sums.buffer()].role = Role::Registers;
         stmts.push(symbols.clear(sums.buffer(), Some(Group::Block)));
         stmts.push(self.each_element(&sums, symbols, |at, kept, symbols| {
