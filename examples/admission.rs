@@ -1,11 +1,11 @@
 //! Admission as a build: a 70B-class model's weights, key-value cache and activations take 121.3 GiB,
-//! so this builds for an H200. Change the machine to `h100_sxm`, and `cargo build` refuses it.
+//! so `large` builds for an H200. Change its machine to `h100_sxm`, and `cargo build` refuses it.
 //!
 //! `cargo run --release --example admission` runs the same code on a toy, which any computer holds.
 
 mod common;
 
-#[vx::topology(machine = h200)]
+#[vx::topology(machine = any_gpu)]
 mod model {
     /// Each layer's first matrix projects the activations to its keys.
     #[vx::kernel]
@@ -28,7 +28,7 @@ mod model {
     }
 
     /// The checker sums the three tensors for each instance.
-    fn prefill<
+    pub fn prefill<
         const LAYERS: usize,
         const WIDTH: usize,
         const KV_WIDTH: usize,
@@ -41,24 +41,24 @@ mod model {
         cache.to_vec()
     }
 
+    pub fn toy() -> Vec<f16> {
+        prefill::<2, 40, 8, 5>()
+    }
+}
+
+#[vx::topology(machine = h200, import model)]
+mod large {
     /// 80 layers of 64 heads and 8 key-value heads, each of size 128, and 4096 tokens.
     #[allow(dead_code, reason = "the build admits it; running it takes an H200")]
-    pub fn large() -> Vec<f16> {
-        prefill::<80, { 64 * 128 }, { 8 * 128 }, 4096>()
-    }
-
-    pub fn toy() -> Vec<f16> {
-        prefill::<2, 24, 8, 5>()
+    pub fn prefill() -> Vec<f16> {
+        model::prefill::<80, { 64 * 128 }, { 8 * 128 }, 4096>()
     }
 }
 
 fn main() {
-    // vx refuses a GPU with less memory than the machine's, and the toy needs next to none.
-    // SAFETY: the process has no other thread yet.
-    unsafe { std::env::set_var("VX_SMALLER_GPU", "allow") };
     let cache: Vec<f32> = model::toy().into_iter().map(f32::from).collect();
-    // Each key sums 24 products, and no value is stored.
-    let layer = [[24.0 * 0.25 * 0.5; 5 * 8], [0.0; 5 * 8]].concat();
+    // Each key sums 40 products, and no value is stored.
+    let layer = [[40.0 * 0.25 * 0.5; 5 * 8], [0.0; 5 * 8]].concat();
     common::verify(&cache, &layer.repeat(2), 0.0);
     println!(
         "the toy held {} bytes of HBM",

@@ -8,8 +8,9 @@ pub mod gpu {
     /// The rows of the tile that one subgroup sums.
     const BAND: usize = 16;
     const HEIGHT: usize = SUBGROUPS * BAND;
-    const WIDTH: usize = 128;
-    const DEPTH: usize = 128;
+    const WIDTH: usize = 64;
+    /// The three tiles then take 80 KiB, which every card from sm_80 on can give a block.
+    const DEPTH: usize = 64;
 
     #[vx::kernel]
     pub fn sgemm(

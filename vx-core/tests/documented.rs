@@ -1,10 +1,9 @@
-//! What the error index and the examples say of the compiler.
+//! What the error index says of the compiler.
 
 use std::fs;
 use std::path::Path;
 
 use vx_core::diagnostic::Code;
-use vx_core::kernel::Trace;
 
 #[test]
 fn each_code_has_a_page_whose_case_gives_that_code_alone() {
@@ -26,34 +25,4 @@ fn each_code_has_a_page_whose_case_gives_that_code_alone() {
             "{code}: {output}"
         );
     }
-}
-
-#[test]
-fn the_admission_example_is_refused_for_an_h100() {
-    let source = include_str!("../../examples/admission.rs");
-    let module = &source[source.find("mod model").unwrap()..source.find("fn main").unwrap()];
-    let messages = |machine: &str| {
-        let header = format!("machine = {machine}").parse().unwrap();
-        let invocation = vx_core::syntax::Invocation::Module {
-            header,
-            item: module.parse().unwrap(),
-        };
-        let found = vx_core::compile(invocation, None, &mut Trace::verifying())
-            .diagnostics
-            .into_iter();
-        found
-            .map(|fault| format!("{} {}", fault.code, fault.message))
-            .collect::<Vec<_>>()
-    };
-    assert!(messages("h200").is_empty() && messages("b200").is_empty());
-    let refusals = messages("h100_sxm");
-    let names = |code: &str, bytes: &str| {
-        refusals
-            .iter()
-            .any(|it| it.starts_with(code) && it.contains(bytes))
-    };
-    assert!(
-        names("E6009", "128849018880") && names("E6010", "130258305024"),
-        "{refusals:#?}"
-    );
 }

@@ -1,6 +1,6 @@
 //! Checks that cross from one program into another.
 
-use crate::testing::{answer_of, check};
+use crate::testing::{answer_of, check, diagnose};
 
 const CARD: &str = "Memory CPU_DRAM {} Memory M { capacity: 100 B, scope: device }
     Topology D { memory: Memory::M, transfer Memory::CPU_DRAM -> Memory::M : 1 }";
@@ -34,6 +34,30 @@ fn capacity_is_summed_through_every_way_to_name_a_function() {
         };
         check_with(&[&library], &source(100));
         check_with(&[&library], &(source(101) + "//~ E6027 lib::hidden"));
+    }
+}
+
+#[test]
+fn the_admission_example_is_refused_for_an_h100() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/admission.rs");
+    let source = std::fs::read_to_string(path).unwrap();
+    let items_of = |module: &str| {
+        let (_, rest) = source.split_once(&format!("mod {module} {{")).unwrap();
+        rest.split_once("\n}").unwrap().0
+    };
+    let model = answer_of(&format!("machine = any_gpu; {}", items_of("model")));
+    let findings = |machine: &str| {
+        let large = items_of("large");
+        diagnose(&format!(
+            "machine = {machine}; import model; {large}{model}"
+        ))
+    };
+    assert!(findings("h200").is_empty() && findings("b200").is_empty());
+    let refusals = findings("h100_sxm");
+    for (code, bytes) in [("E6009", "128849018880"), ("E6010", "130258305024")] {
+        let is_there =
+            (refusals.iter()).any(|it| it.code.name() == code && it.text.contains(bytes));
+        assert!(is_there, "{refusals:#?}");
     }
 }
 
