@@ -7,6 +7,7 @@ use core::f32::consts::LOG2_E;
 
 use super::{Float, LN_2, ROUNDER, mul_add_split, polynomial, power_of_two};
 use crate::native::single::mul_add;
+use crate::native::{at_most, moderate_quotient};
 
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
@@ -46,16 +47,36 @@ pub fn cosh(x: f32) -> f32 {
     half + 0.25 / half
 }
 
+/// Past this `tanh` rounds to one.
+const FLAT: f32 = 10.0;
+
 #[inline(always)]
 pub fn tanh(x: f32) -> f32 {
-    // Past this the result rounds to one.
-    const FLAT: f32 = 10.0;
-    let magnitude = if x.abs() > FLAT { FLAT } else { x.abs() };
-    let (n, r) = reduce(magnitude + magnitude);
-    let (power, excess) = (power_of_two(n), exp_m1_near_zero(r));
-    let below = mul_add(power, excess, power - 1.0);
-    let above = mul_add(power, excess, power + 1.0);
-    (below / above).copysign(x)
+    let [numerator, denominator] = tanh_fraction(at_most(x.abs(), FLAT));
+    moderate_quotient(numerator, denominator).copysign(x)
+}
+
+/// With `2x = n ln 2 + 2r` and `g = r coth r`, `exp(2x)` is `2^n (g + r) / (g - r)`. `g` takes only two terms.
+#[inline(always)]
+fn tanh_fraction(x: f32) -> [f32; 2] {
+    // It leaves the biased exponent of `2^(n - 1)` in the low bits.
+    const BIASED: f32 = ROUNDER + 126.0;
+    let rounded = mul_add(x, 2.0 * LOG2_E, BIASED);
+    // The result flattens faster than the error of a single product grows.
+    let r = mul_add(rounded - BIASED, -0.5 * LN_2[0], x);
+    let g = polynomial!(r * r; -2.213_37e-2, 0.333_332_5, 1.0);
+    let excess = f32::from_bits(rounded.to_bits() << 23) - 0.5;
+    let numerator = mul_add(excess, g, mul_add(excess, r, r));
+    [numerator, numerator + (g - r)]
+}
+
+/// `a / b`, from an estimate of `1 / b`: one step of Newton's method for that, and one for the quotient.
+#[cfg(any(test, target_arch = "nvptx64"))]
+#[inline(always)]
+pub fn refined_quotient(a: f32, b: f32, estimate: f32) -> f32 {
+    let reciprocal = mul_add(mul_add(-b, estimate, 1.0), estimate, estimate);
+    let quotient = a * reciprocal;
+    mul_add(mul_add(-b, quotient, a), reciprocal, quotient)
 }
 
 /// `exp(x) / 2`, which is still finite a little past where `exp(x)` overflows.
@@ -96,4 +117,29 @@ fn exp_m1_near_zero(r: f32) -> f32 {
 pub fn scale(x: f32, n: i32) -> f32 {
     let half = n >> 1;
     x * power_of_two(half) * power_of_two(n.wrapping_sub(half))
+}
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+
+    use super::{FLAT, refined_quotient, tanh_fraction};
+
+    /// The PTX ISA lets `rcp.approx` be one place off. The long run tries every argument.
+    #[test]
+    fn a_gpu_divides_for_tanh_as_the_cpu_does_whatever_its_estimate() {
+        let step = std::env::var_os("VX_LONG_RUN").map_or(4099, |_| 1);
+        for x in (0..=FLAT.to_bits()).rev().step_by(step).map(f32::from_bits) {
+            let [a, b] = tanh_fraction(x);
+            for error in -1..=1 {
+                let estimate = f32::from_bits(b.recip().to_bits().wrapping_add_signed(error));
+                let found = refined_quotient(a, b, estimate);
+                assert_eq!(
+                    found.to_bits(),
+                    (a / b).to_bits(),
+                    "at {x:e}, off by {error}"
+                );
+            }
+        }
+    }
 }

@@ -47,6 +47,17 @@ macro_rules! arithmetic {
 arithmetic!(single f32);
 arithmetic!(double f64);
 
+/// The lesser, or `x` if that is a NaN.
+#[inline(always)]
+pub fn at_most(x: f32, limit: f32) -> f32 {
+    if x > limit { limit } else { x }
+}
+
+#[inline(always)]
+pub fn moderate_quotient(a: f32, b: f32) -> f32 {
+    a / b
+}
+
 /// How many more bits of fraction an `f32` has than an `f16`.
 const EXTRA_BITS: u32 = 13;
 /// The difference of the two exponent biases, as the bits of an `f32`.

@@ -69,6 +69,22 @@ pub mod double {
     }
 }
 
+/// The lesser, or a NaN if `x` is one.
+#[inline(always)]
+pub fn at_most(x: f32, limit: f32) -> f32 {
+    #[cfg(vx_sm_80)]
+    return compute!("min.NaN.f32 {}, {}, {};", reg32: f32, reg32: x, reg32: limit);
+    #[cfg(not(vx_sm_80))]
+    if x > limit { limit } else { x }
+}
+
+/// `a / b`, for the fractions of `tanh`. `div.rn` would also test for the extremes, and have a routine for them.
+#[inline(always)]
+pub fn moderate_quotient(a: f32, b: f32) -> f32 {
+    let estimate = compute!("rcp.approx.ftz.f32 {}, {};", reg32: f32, reg32: b);
+    crate::float::exp::refined_quotient(a, b, estimate)
+}
+
 #[inline(always)]
 pub fn fast_exp(x: f32) -> f32 {
     compute!("ex2.approx.ftz.f32 {}, {};", reg32: f32, reg32: x * core::f32::consts::LOG2_E)
