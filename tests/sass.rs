@@ -61,8 +61,6 @@ fn the_bf16_product_uses_tensor_cores_and_background_copies() {
 /// docs/performance.md says why.
 #[rustfmt::skip]
 const BEHIND: &[Behind] = &[
-    Behind { example: "stencil", instructions: 1.35, warps: 64 },
-    Behind { example: "gelu", instructions: 1.65, warps: 64 },
     Behind { example: "sgemm", instructions: 1.2, warps: 32 },
     Behind { example: "sgemm_registers", instructions: 1.05, warps: 8 },
 ];

@@ -24,6 +24,7 @@ mod routines;
 mod rows;
 mod runs;
 mod scatter;
+mod stencils;
 mod tables;
 mod tiles;
 mod traits;

@@ -106,13 +106,14 @@ fn a_transposing_tile_is_padded() {
         .moves_each_sector(1.0);
 }
 
-/// Each lane loads the two neighbours of its run on their own. docs/performance.md has the cost.
 #[test]
-fn a_stencil_falls_no_further_behind() {
+fn a_stencil_takes_its_neighbours_from_the_next_lanes() {
     let mut next = zeros(SHAPE);
     stencil::gpu::diffuse(0.2, &matrix(SHAPE, &noise(COUNT, 1)), &mut next);
-    let found = traffic("diffuse", next.to_vec());
-    assert!(found.sectors <= 1.4, "{found:?}");
+    // Each row is read three times and written once, and a subgroup's ends take a sector more.
+    traffic("diffuse", next.to_vec())
+        .is_dense()
+        .moves_each_sector(2.1);
 }
 
 #[test]

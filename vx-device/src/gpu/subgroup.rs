@@ -13,6 +13,10 @@ unsafe extern "unadjusted" {
     fn butterfly(members: u32, value: u32, bits: u32, limit: u32) -> u32;
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
     fn from_lane(members: u32, value: u32, lane: u32, limit: u32) -> u32;
+    #[link_name = "llvm.nvvm.shfl.sync.up.i32"]
+    fn from_below(members: u32, value: u32, distance: u32, limit: u32) -> u32;
+    #[link_name = "llvm.nvvm.shfl.sync.down.i32"]
+    fn from_above(members: u32, value: u32, distance: u32, limit: u32) -> u32;
     #[link_name = "llvm.nvvm.vote.ballot.sync"]
     fn votes(members: u32, vote: bool) -> u32;
 }
@@ -56,6 +60,28 @@ pub unsafe fn shuffle_xor(word: u32, bits: u32) -> u32 {
 pub unsafe fn shuffle(word: u32, lane: u32) -> u32 {
     // SAFETY: the caller's promise.
     unsafe { from_lane(WHOLE_SUBGROUP, word, lane, LAST_LANE) }
+}
+
+/// The word of the lane before this one. It is arbitrary unless that lane has a bit in `members`.
+///
+/// # Safety
+///
+/// Exactly the threads with a bit in `members` must reach this same call, all with the same `members`.
+#[inline(always)]
+pub unsafe fn shuffle_before(word: u32, members: u32) -> u32 {
+    // SAFETY: the caller's promise.
+    unsafe { from_below(members, word, 1, 0) }
+}
+
+/// As [`shuffle_before`], of the lane after this one.
+///
+/// # Safety
+///
+/// As for [`shuffle_before`].
+#[inline(always)]
+pub unsafe fn shuffle_after(word: u32, members: u32) -> u32 {
+    // SAFETY: the caller's promise.
+    unsafe { from_above(members, word, 1, LAST_LANE) }
 }
 
 /// Bit `l` is the vote of lane `l`.

@@ -128,6 +128,14 @@ pub enum ShuffleSource {
     First,
     /// The one with this number, a `u32` that is taken modulo 32.
     Lane(Value),
+    /// The one before this lane. Only the lanes with a bit in this `u32` take part, and another's value is arbitrary.
+    Before {
+        members: Value,
+    },
+    /// Likewise the one after it.
+    After {
+        members: Value,
+    },
 }
 
 /// One lane's fragments of `results = a * b + sums`. A `u32` of a factor holds two or four elements.

@@ -394,13 +394,19 @@ impl<'s> Text<'s> {
                 group, condition, ..
             } => format!("{}.any {}", lowercase(group), self.value(condition)),
             Ballot { condition, .. } => format!("ballot {}", self.value(condition)),
-            Shuffle {
-                source: super::ShuffleSource::Lane(lane),
-                value,
-                ..
-            } => format!("shuffle {} from {}", self.value(value), self.value(lane)),
             Shuffle { source, value, .. } => {
-                format!("shuffle.{} {}", lowercase(source), self.value(value))
+                use super::ShuffleSource::{After, Before, First, Lane, Xor};
+                let value = self.value(value);
+                match source {
+                    Lane(lane) => format!("shuffle {value} from {}", self.value(lane)),
+                    Before { members } => {
+                        format!("shuffle.before {value} among {}", self.value(members))
+                    }
+                    After { members } => {
+                        format!("shuffle.after {value} among {}", self.value(members))
+                    }
+                    Xor(_) | First => format!("shuffle.{} {value}", lowercase(source)),
+                }
             }
             Report { site, values } => match &self.symbols[*site].kind {
                 SiteKind::Index { tensor, .. } => {

@@ -117,7 +117,7 @@ macro_rules! parts {
                         Gather { to, from: a, rows: b } | Matmul { sums: to, a, b, .. } => [to, a, b].into_iter().flat_map(of_view).collect(),
                     },
                     Stmt::Instruction(instruction) => match instruction {
-                        Shuffle { source: ShuffleSource::Lane(lane), value, .. } => vec![value, lane],
+                        Shuffle { source: ShuffleSource::Lane(lanes) | ShuffleSource::Before { members: lanes } | ShuffleSource::After { members: lanes }, value, .. } => vec![value, lanes],
                         WaitCopies { token: value } | Opaque { value, .. } | Any { condition: value, .. } | Ballot { condition: value, .. } | Shuffle { value, .. } => vec![value],
                         Report { values, .. }
                         | Print { words: values, .. }

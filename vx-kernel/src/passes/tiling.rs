@@ -13,6 +13,8 @@ pub enum Ragged {
     Guarded,
     /// As `Guarded`, but the body has its own guard for the innermost axis.
     GuardedOutside,
+    /// The body has its own guards for all the axes.
+    Unguarded,
 }
 
 /// `block` gives the extent of a block on each axis.
@@ -32,6 +34,7 @@ pub fn tile(phase: &mut Phase, block: &[u32], ragged: Ragged) {
         match ragged {
             _ if count.modulo(&size).as_u64() == Some(0) => {}
             Ragged::Shortened => within.end = count.minus(&first).min(&size),
+            Ragged::Unguarded => {}
             Ragged::GuardedOutside if position + 1 == block.len() => {}
             Ragged::Guarded | Ragged::GuardedOutside => inside.push(iteration.below(&count)),
         }

@@ -168,3 +168,46 @@ fn a_tile_with_no_rows_to_pad_is_swizzled() {
     };
     assert_eq!(*tiles(&phase)[0].1, Layout::Scrambled(expected));
 }
+
+fn shuffles_neighbours(body: &str) -> bool {
+    has(&lowered(body), |it| {
+        use crate::kernel::ir::ShuffleSource::{After, Before};
+        matches!(
+            it,
+            Instruction::Shuffle {
+                source: Before { .. } | After { .. },
+                ..
+            }
+        )
+    })
+}
+
+#[test]
+fn a_stencil_takes_its_neighbours_by_shuffles_however_it_is_spelled() {
+    for body in [
+        "for i in 1..n - 1 { y[i] = x[i - 1] + x[i + 1]; }",
+        "for i in 0..n - 2 { y[i + 1] += x[i] + x[i + 1] + x[i + 2]; }",
+        "for i in 0..n { y[i] = x[i] - if i > 0 { x[i - 1] } else { 0.0 }; }",
+        "for i in 0..n { if i == 0 || i == n - 1 { continue; } y[i] = x[i - 1] + x[i + 1]; }",
+        "for i in 3..n - 3 { let mut s = 0.0; for d in 0..7 { s += x[i + d - 3]; } y[i] = s; }",
+        "for i in 0..n { y[i] = x[i.saturating_sub(1)] + x[(i + 1).min(n - 1)]; }",
+        "for i in 0..n { y[i] = x[(i + n - 1) % n] + x[(i + 1) % n]; }",
+        "for i in 0..n { y[i] = x[i] + x[if i + 1 == n { 0 } else { i + 1 }]; }",
+        "for i in 0..n as i32 { y[i as usize] = x[(i - 1).clamp(0, n as i32 - 1) as usize]; }",
+        "for r in 1..rows - 1 { for c in 1..cols - 1 { m[r][c] = a[r - 1][c + 1] - a[r + 1][c - 1]; } }",
+        "for r in 1..rows - 1 { for c in 1..cols - 1 {
+            let mut s = 0.0;
+            for i in 0..3 { for j in 0..3 { s += x[3 * i + j] * a[r + i - 1][c + j - 1]; } }
+            m[r][c] = s;
+        } }",
+    ] {
+        assert!(shuffles_neighbours(body), "{body}");
+    }
+}
+
+#[test]
+fn a_neighbour_that_the_source_may_not_read_is_not_loaded() {
+    assert!(!shuffles_neighbours(
+        "for i in 0..n - 1 { y[i] = if x[i] > 0.0 { x[i + 1] } else { 0.0 }; }"
+    ));
+}

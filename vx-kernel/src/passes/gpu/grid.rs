@@ -1,9 +1,10 @@
 //! Which iterations of the grid's loops each block runs.
 
+use super::stencils::in_windows;
 use super::vectorise::run_length;
 use super::workers::{seldom_repeated, strided};
 use crate::analysis::cost::instructions;
-use crate::ir::{Axis, Phase, Stmt, Symbols, Unit, Value};
+use crate::ir::{Axis, Phase, Range, Stmt, Symbols, Unit, Value};
 use crate::passes::tiling::{Ragged, tile};
 use crate::target::{Gpu, SUBGROUP_WIDTH};
 use vx_program::scalar::Scalar;
@@ -12,6 +13,9 @@ const MOST_AXES: usize = 3;
 /// A loop of so many iterations, and of at most so many instructions in each, is bound by memory.
 const LONG: u64 = 1 << 16;
 const SHORT: u64 = 8;
+/// The same for a body with no branch, and for a run of it.
+const STRAIGHT: u64 = 40;
+const STRAIGHT_RUN: u64 = 160;
 
 /// Gives each iteration of plain loops a lane. Neighbouring lanes take neighbours on the innermost axis.
 pub fn tile_grid(phase: &mut Phase, gpu: &Gpu) {
@@ -22,15 +26,17 @@ pub fn tile_grid(phase: &mut Phase, gpu: &Gpu) {
     while phase.axes.len() > MOST_AXES {
         fuse_outer_axes(phase);
     }
-    if in_pairs_of_runs(phase, gpu).is_some() {
+    let ragged = if in_windows(phase, gpu).is_some() {
+        Ragged::Unguarded
+    } else if in_pairs_of_runs(phase, gpu).is_some() {
         return;
-    }
-    let ragged = in_runs(phase, gpu).map_or(Ragged::Guarded, |()| Ragged::GuardedOutside);
+    } else {
+        in_runs(phase, gpu).map_or(Ragged::Guarded, |()| Ragged::GuardedOutside)
+    };
     let mut block = vec![1; phase.axes.len()];
     let mut left = phase.lanes;
     for (position, axis) in phase.axes.iter().enumerate().rev() {
-        let count = axis.range.trip_count().as_u64().unwrap_or(u64::MAX);
-        let wanted = count.min(SUBGROUP_WIDTH.into()).next_power_of_two() as u32;
+        let wanted = row_lanes(&axis.range);
         let is_innermost = position + 1 == block.len();
         let takes_the_rest = position == 0 || !is_innermost && wanted == SUBGROUP_WIDTH;
         block[position] = if takes_the_rest {
@@ -43,6 +49,12 @@ pub fn tile_grid(phase: &mut Phase, gpu: &Gpu) {
     tile(phase, &block, ragged);
     // The hardware's first axis is the one that moves fastest.
     phase.axes.reverse();
+}
+
+/// How many neighbouring lanes share an axis that has another around it.
+pub fn row_lanes(range: &Range) -> u32 {
+    let count = range.trip_count().as_u64().unwrap_or(u64::MAX);
+    count.min(SUBGROUP_WIDTH.into()).next_power_of_two() as u32
 }
 
 fn share_ragged_rows(phase: &mut Phase) {
@@ -109,10 +121,17 @@ fn in_pairs_of_runs(phase: &mut Phase, gpu: &Gpu) -> Option<()> {
         return None;
     };
     let (count, body) = (range.trip_count(), &phase.body);
-    let is_bound_by_memory =
-        count.as_u64().is_none_or(|it| it >= LONG) && instructions(body) <= SHORT;
-    let length =
-        Value::usize(run_length(range.counter, body, gpu, symbols).filter(|_| is_bound_by_memory)?);
+    let (length, work) = (
+        run_length(range.counter, body, gpu, symbols)?,
+        instructions(body),
+    );
+    let is_straight = body.iter().all(|stmt| stmt.bodies().is_empty());
+    let is_short =
+        work <= SHORT || is_straight && work <= STRAIGHT && length * work <= STRAIGHT_RUN;
+    if count.as_u64().is_some_and(|it| it < LONG) || !is_short {
+        return None;
+    }
+    let length = Value::usize(length);
     let lanes = symbols.range("lane", Value::usize(phase.lanes.into()));
     let width = lanes.end.times(&length);
     let size = width.times(&Value::usize(2));

@@ -15,6 +15,7 @@ mod read_only;
 mod residency;
 mod split_registers;
 mod spread_banks;
+mod stencils;
 mod unroll;
 mod vectorise;
 mod widen;

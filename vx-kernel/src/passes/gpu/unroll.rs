@@ -67,7 +67,7 @@ pub fn unroll_tile_loops(phase: &mut Phase) {
     });
 }
 
-fn unrolled(each: &Loop, count: u64, symbols: &mut Symbols) -> Vec<Stmt> {
+pub fn unrolled(each: &Loop, count: u64, symbols: &mut Symbols) -> Vec<Stmt> {
     let copy = |iteration| {
         symbols.instantiate(
             &each.body,

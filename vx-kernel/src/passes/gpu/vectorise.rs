@@ -117,7 +117,7 @@ struct Merge {
 }
 
 /// The unrolled loop, and the condition under which it can run.
-fn merged(each: &Loop, gpu: &Gpu, symbols: &mut Symbols) -> Option<(Value, Vec<Stmt>)> {
+pub fn merged(each: &Loop, gpu: &Gpu, symbols: &mut Symbols) -> Option<(Value, Vec<Stmt>)> {
     let count = each
         .range
         .trip_count()

@@ -71,6 +71,12 @@ impl Dialect for Gpu {
                     ShuffleSource::Xor(bits) => (quote!(shuffle_xor), quote!(#bits)),
                     ShuffleSource::First => (quote!(shuffle), quote!(0)),
                     ShuffleSource::Lane(lane) => (quote!(shuffle), printer.value(lane)),
+                    ShuffleSource::Before { members } => {
+                        (quote!(shuffle_before), printer.value(members))
+                    }
+                    ShuffleSource::After { members } => {
+                        (quote!(shuffle_after), printer.value(members))
+                    }
                 };
                 let high = match value.ty().bytes() > 4 {
                     true => quote!(gpu::#function(high, #lane)),
