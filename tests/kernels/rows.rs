@@ -24,6 +24,29 @@ mod gpu {
         }
     }
 
+    /// Its reductions have no order to keep.
+    #[vx::kernel]
+    pub fn quantised(
+        w: &Tensor![i8, [?rows, ?cols], Memory::HBM],
+        scales: &Tensor![f32, [?rows, ?], Memory::HBM],
+        x: &Tensor![f32, [?rows, ?cols], Memory::HBM],
+        y: &mut Tensor![f32, [?rows, ?], Memory::HBM],
+    ) {
+        #[across(blocks)]
+        for r in 0..rows {
+            y[r][0] = lanes::argmax(0..cols, |c| x[r][c]) as f32;
+            #[across(subgroups)]
+            for s in 1..3 {
+                y[r][s] = match s {
+                    1 => lanes::sum(0..cols, |c| w[r][c] as i32) as f32,
+                    _ => lanes::sum_unordered(0..cols, |c| {
+                        w[r][c] as f32 * scales[r][c / 32] * x[r][c]
+                    }),
+                };
+            }
+        }
+    }
+
     /// `x` outlives the first store to `y`, whose last store is read again.
     #[vx::kernel]
     pub fn in_place(
@@ -103,5 +126,27 @@ fn each_row_that_is_written_reaches_its_tensor() {
             "{cols} columns"
         );
         assert!(x.to_vec() == expected.to_vec(), "{cols} columns");
+    }
+}
+
+#[test]
+fn reductions_in_any_order_take_each_element_once() {
+    for cols in [1_usize, 48, 132, 1023, 1024, 2736] {
+        let shape = [2, cols];
+        let w = |r: usize, c: usize| ((r + 3) * c % 251) as i8;
+        let scale = |r: usize, group: usize| ((r + group) % 3) as f32;
+        // Small whole numbers, whose sum is exact in any order.
+        let x = |r: usize, c: usize| ((r + 7 * c) % 5 + 9 * usize::from(c % 700 == 37)) as f32;
+        let mut y = matrix([2, 3], |_, _| -1.0);
+        let scales = matrix([2, cols.div_ceil(32)], scale);
+        gpu::quantised(&matrix(shape, w), &scales, &matrix(shape, x), &mut y);
+        let expected = [0, 1].map(|r| {
+            let top = (0..cols).rev().max_by_key(|c| x(r, *c) as u32).unwrap();
+            let weights = (0..cols).map(|c| f32::from(w(r, c)));
+            let products =
+                (weights.clone().enumerate()).map(|(c, w)| w * scale(r, c / 32) * x(r, c));
+            [top as f32, weights.sum(), products.sum()]
+        });
+        assert_eq!(y.to_vec(), expected.concat(), "{cols} columns");
     }
 }

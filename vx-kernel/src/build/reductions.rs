@@ -7,7 +7,8 @@ use super::interval::Interval;
 use super::operand::Operand;
 use super::routines::Arguments;
 use crate::ir::{
-    BufferId, Combiner, Fold, Group, Range, Reduce, SiteKind, Stmt, Tally, Value, Var, store_all,
+    BufferId, Combiner, Fold, Group, Range, Reduce, Sharing, SiteKind, Stmt, Tally, Value, Var,
+    store_all,
 };
 use crate::target::SUBGROUP_WIDTH;
 use vx_program::diagnostic::{Code, Diagnostic};
@@ -111,7 +112,7 @@ impl Builder<'_> {
         group: Group,
         span: Span,
         range: Range,
-        needs_a_lane_each: bool,
+        sharing: Sharing,
         into: Accumulators,
         body: Vec<Stmt>,
     ) -> Vec<Value> {
@@ -119,11 +120,11 @@ impl Builder<'_> {
             .map(|part| self.symbols.var("reduced", part.ty()))
             .collect();
         let folded = results.iter().copied().map(Value::from).collect();
-        self.needs_whole_subgroups |= group == Group::Block && !needs_a_lane_each;
+        self.needs_whole_subgroups |= group == Group::Block && sharing != Sharing::OneEach;
         self.emit(Stmt::Reduce(Box::new(Reduce {
             group,
             range,
-            needs_a_lane_each,
+            sharing,
             accumulators: into.cells,
             body,
             combiner: into.combiner,
@@ -151,7 +152,14 @@ impl Builder<'_> {
             this.emit_all(Stmt::when(id.like(0).at_most(&id), contribution));
         });
         let body = Stmt::when(at[0].below(&count), body);
-        let mut folded = self.reduce(it.group, it.span, range, true, accumulators, body);
+        let mut folded = self.reduce(
+            it.group,
+            it.span,
+            range,
+            Sharing::OneEach,
+            accumulators,
+            body,
+        );
         let ty = ids.map_or(element, |ids| self.symbols[ids.buffer()].element);
         Some(folded.pop()?.cast(ty))
     }
@@ -160,6 +168,7 @@ impl Builder<'_> {
         &mut self,
         it: &Reducing,
         inclusive: bool,
+        is_unordered: bool,
         operands: &[Expr],
     ) -> Option<Operand> {
         let [start, end, closure] = operands else {
@@ -187,7 +196,15 @@ impl Builder<'_> {
         }
         let accumulators = self.accumulate(it.reduction, &tuple);
         stmts.extend(self.contribute(&accumulators, &tuple));
-        let folded = self.reduce(it.group, it.span, range, false, accumulators, stmts);
+        let has_floats = tuple.iter().any(|part| part.ty().is_float());
+        let sharing = match it.reduction {
+            Reduction::Ballot => Sharing::Strided,
+            Reduction::Sum | Reduction::Min | Reduction::Max if has_floats && !is_unordered => {
+                Sharing::Strided
+            }
+            _ => Sharing::Free,
+        };
+        let folded = self.reduce(it.group, it.span, range, sharing, accumulators, stmts);
         Some(match it.reduction {
             Reduction::Argmax => Operand::Value(folded[1].equals(&Value::usize(NOWHERE)).select(
                 &interval.end.plus(&interval.end.like(inclusive)),
@@ -237,7 +254,7 @@ impl Builder<'_> {
             this.combine(combine, ty, [&so_far, &tuple], &into.cells);
             this.emit(Stmt::set(into.cells[into.cells.len() - 1], true));
         });
-        let folded = self.reduce(group, span, iterations.range, false, into, body);
+        let folded = self.reduce(group, span, iterations.range, Sharing::Strided, into, body);
         Some(self.assembled(ty, &mut folded.iter(), span))
     }
 

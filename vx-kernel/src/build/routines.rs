@@ -76,7 +76,8 @@ impl Builder<'_> {
             Intrinsic::ReduceRange {
                 reduction,
                 inclusive,
-            } => return self.reduce_range(&reducing(reduction), inclusive, operands),
+                is_unordered,
+            } => return self.reduce_range(&reducing(reduction), inclusive, is_unordered, operands),
             Intrinsic::ReduceWith { inclusive } => {
                 return self.reduce_with(group, inclusive, operands, span);
             }

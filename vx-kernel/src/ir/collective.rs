@@ -20,14 +20,24 @@ pub struct Reduce {
     pub group: Group,
     /// Of `usize`, from 0.
     pub range: Range,
-    /// Whether the body sets the accumulators, and so must run at most once in a lane.
-    pub needs_a_lane_each: bool,
+    pub sharing: Sharing,
     /// Cells that are declared before it, and that only the body touches.
     pub accumulators: Vec<BufferId>,
     pub body: Vec<Stmt>,
     pub combiner: Combiner,
     pub results: Vec<Var>,
     pub span: Span,
+}
+
+/// Which of a reduction's iterations a lane may take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// At most its own, since the body sets the accumulators.
+    OneEach,
+    /// Those of the stated order.
+    Strided,
+    /// Any: the order changes no bit, or the source has left it open.
+    Free,
 }
 
 /// Folds one tuple from each lane.

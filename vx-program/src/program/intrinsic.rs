@@ -11,6 +11,8 @@ pub enum Intrinsic {
     ReduceRange {
         reduction: Reduction,
         inclusive: bool,
+        /// Whether its name ends in `_unordered`.
+        is_unordered: bool,
     },
     /// A start, an end, the identity, a closure of one parameter, and one of two that combines.
     ReduceWith {

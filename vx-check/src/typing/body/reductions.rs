@@ -52,6 +52,7 @@ impl Body<'_, '_> {
         let intrinsic = Intrinsic::ReduceRange {
             reduction,
             inclusive: positions.inclusive,
+            is_unordered: false,
         };
         let operands = vec![
             positions.start,

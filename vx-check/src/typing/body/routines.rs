@@ -28,9 +28,9 @@ const ROUTINES: &[Routine] = routines! {
     min "&tile, count" => Reduce(Reduction::Min),
     max "&tile, count" => Reduce(Reduction::Max),
     argmax "&values, &ids, count" => Reduce(Reduction::Argmax),
-    any "start..end, |i| condition" => ReduceRange { reduction: Reduction::Any, inclusive: false },
-    all "start..end, |i| condition" => ReduceRange { reduction: Reduction::All, inclusive: false },
-    ballot "start..end, |i| condition" => ReduceRange { reduction: Reduction::Ballot, inclusive: false },
+    any "start..end, |i| condition" => ReduceRange { reduction: Reduction::Any, inclusive: false, is_unordered: false },
+    all "start..end, |i| condition" => ReduceRange { reduction: Reduction::All, inclusive: false, is_unordered: false },
+    ballot "start..end, |i| condition" => ReduceRange { reduction: Reduction::Ballot, inclusive: false, is_unordered: false },
     reduce "start..end, identity, |i| value, |a, b| combined" => ReduceWith { inclusive: false },
     scan "&mut tile, count" => Scan,
     sort "&mut tile, count" => Sort { descending: false },
@@ -97,7 +97,10 @@ impl Body<'_, '_> {
             None => Err(Refused),
         };
         match typed {
-            Ok((intrinsic, operands, ty)) => {
+            Ok((mut intrinsic, operands, ty)) => {
+                if let Intrinsic::ReduceRange { is_unordered, .. } = &mut intrinsic {
+                    *is_unordered = name.ends_with("_unordered");
+                }
                 self.make(ExprKind::Intrinsic(intrinsic, operands), ty, call.span)
             }
             Err(Refused) => {

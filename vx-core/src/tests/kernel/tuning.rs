@@ -211,3 +211,39 @@ fn a_neighbour_that_the_source_may_not_read_is_not_loaded() {
         "for i in 0..n - 1 { y[i] = if x[i] > 0.0 { x[i + 1] } else { 0.0 }; }"
     ));
 }
+
+#[test]
+fn a_subgroup_reduces_in_runs_where_the_order_is_free() {
+    let is_wide = |value: &str| {
+        let body = format!(
+            "for b in 0..rows across blocks {{ for s in 0..4_usize across subgroups {{
+                y[4 * b + s] = lanes::{value} as f32;
+            }} }}"
+        );
+        has(&lowered(&body), |it| {
+            matches!(it, Instruction::LoadVector { .. })
+        })
+    };
+    assert!(is_wide("sum_unordered(0..cols, |c| h[b][c] as f32 * x[c])"));
+    assert!(is_wide("sum_unordered(0..cols, |c| a[b][c] * x[c / 32])"));
+    assert!(is_wide("sum(0..n, |c| ids[c])"));
+    assert!(is_wide("argmax(0..cols, |c| a[b][c])"));
+    assert!(!is_wide("sum(0..cols, |c| a[b][c])"));
+    assert!(!is_wide("max(0..cols, |c| a[b][c])"));
+}
+
+#[test]
+fn a_copy_at_an_edge_has_wide_loads_of_its_own() {
+    let phase = lowered(
+        "for b in 0..rows across blocks {
+            let mut t = Tensor<f32, [16, 64], Memory::SMEM>::new();
+            lanes::copy(&mut t, a, [16 * b, 64]);
+            for l in 0..64 across lanes { y[64 * b + l] = t[3][63 - l]; }
+        }",
+    );
+    // A tile that is wholly inside takes no such loop.
+    let is_wide = |it: &Stmt| matches!(it, Stmt::Instruction(Instruction::LoadVector { .. }));
+    assert!(contains(&phase.body, &|stmt| {
+        matches!(stmt, Stmt::Repeat(body) if contains(body, &is_wide))
+    }));
+}

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::workers::is_seldom;
 use crate::analysis::affine::Affine;
 use crate::analysis::arena::Arena;
 use crate::analysis::tensor_cores::Product;
@@ -52,6 +53,7 @@ pub fn spread_banks(phase: &mut Phase, gpu: &Gpu, lowered: &dyn Fn(Phase) -> Pha
         cells: HashMap::new(),
         patterns: HashMap::new(),
         fixed: BTreeSet::new(),
+        is_in_seldom_loop: false,
     };
     survey.stmts(&trial.prelude, 1);
     survey.stmts(&trial.body, 1);
@@ -151,6 +153,7 @@ struct Survey<'k> {
     patterns: HashMap<Pattern, u64>,
     /// The tiles that an instruction needs as they are.
     fixed: BTreeSet<BufferId>,
+    is_in_seldom_loop: bool,
 }
 
 impl Survey<'_> {
@@ -215,19 +218,20 @@ impl Survey<'_> {
                         .as_u64()
                         .unwrap_or(UNKNOWN_TRIP_COUNT);
                 }
-                Stmt::Repeat(body) => {
-                    let is_seldom = body
-                        .iter()
-                        .any(|it| matches!(it, Stmt::Instruction(NoUnroll)));
-                    repeats = if is_seldom { 1 } else { UNKNOWN_TRIP_COUNT };
-                }
+                // A seldom loop within another takes the odd run that crosses an edge.
+                Stmt::Repeat(_) if is_seldom(stmt) && self.is_in_seldom_loop => repeats = 0,
+                Stmt::Repeat(_) if is_seldom(stmt) => {}
+                Stmt::Repeat(_) => repeats = UNKNOWN_TRIP_COUNT,
                 _ => self
                     .fixed
                     .extend(stmt.effects().into_iter().map(|(buffer, _)| buffer)),
             }
+            let outside = self.is_in_seldom_loop;
+            self.is_in_seldom_loop |= is_seldom(stmt);
             for body in stmt.bodies() {
                 self.stmts(body, weight.saturating_mul(repeats));
             }
+            self.is_in_seldom_loop = outside;
         }
     }
 

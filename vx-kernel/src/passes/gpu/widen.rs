@@ -2,10 +2,12 @@
 //! [`vectorise`](super::vectorise) then merges. The first form stays, for rows that are not aligned.
 
 use super::vectorise::{alignment, run_length};
+use super::workers::strided;
 use crate::analysis::cost::instructions;
 use crate::ir::{
-    Access, Buffer, BufferId, Group, Instruction, Loop, Phase, Range, Reduce, Space, Stmt, Symbols,
-    Value, contains, rewrite_accesses, store_all, touched,
+    Access, Buffer, BufferId, DivMod, Group, Instruction, Loop, Phase, Range, Reduce, Sharing,
+    Space, Stmt, Symbols, Value, Var, contains, rewrite_accesses, rewrite_values, store_all,
+    touched,
 };
 use crate::passes::expand_reductions::expand;
 use crate::target::{Gpu, SUBGROUP_WIDTH, Sweep};
@@ -16,6 +18,7 @@ const LONGEST: u64 = 96;
 /// The instructions of the rounds of a reduction whose loads are in flight together.
 const BATCH: u64 = 256;
 const MOST_LOADS: u64 = 8;
+const MOST_RUNS: u64 = 4;
 /// Of the tuple that a reduction folds.
 const MOST_PARTS: usize = 4;
 
@@ -105,8 +108,10 @@ fn runs(
     (is_global && !body.iter().any(is_nested)).then_some((run, is_aligned))
 }
 
-/// Expands a block's reductions. Their order gives neighbouring elements to different lanes, so a lane that
-/// loads a run folds for several: a part of the block folds all the whole rounds, and hands the results out.
+/// Expands the reductions. Where their order is free, each lane takes runs.
+///
+/// The stated order gives neighbouring elements to different lanes, so a lane that loads a run folds for several:
+/// a part of the block folds all the whole rounds, and hands the results out. A subgroup has no such part.
 pub fn widen_reductions(phase: &mut Phase, gpu: &Gpu) {
     let lanes = phase.lanes;
     let block = (phase.axes.last()).map_or(Value::usize(0), |axis| {
@@ -116,6 +121,7 @@ pub fn widen_reductions(phase: &mut Phase, gpu: &Gpu) {
         let Stmt::Reduce(reduce) = stmt else {
             return vec![stmt];
         };
+        let in_runs = FreeRuns::of(&reduce, reduce.group.lanes(lanes), gpu, symbols);
         let whole = reduce.range.end.over(&Value::usize(lanes.into()));
         let longest = 1 << (lanes / SUBGROUP_WIDTH).trailing_zeros().min(4);
         let runs = runs(&reduce.range, &reduce.body, longest, gpu, symbols).filter(|_| {
@@ -127,7 +133,7 @@ pub fn widen_reductions(phase: &mut Phase, gpu: &Gpu) {
             (touched(&reduce.body, |_| true).iter()).any(|it| symbols[*it].space == Space::Global);
         // Shared memory answers soon, and rows that are not aligned are rare.
         let sweep = Sweep {
-            rounds: if runs.is_none() && reads_global {
+            rounds: if runs.is_none() && in_runs.is_none() && reads_global {
                 gpu.sweep.rounds
             } else {
                 4
@@ -140,6 +146,10 @@ pub fn widen_reductions(phase: &mut Phase, gpu: &Gpu) {
             sweep,
             symbols,
             &|reduce, partials, narrow, symbols| {
+                if let Some(it) = &in_runs {
+                    let wide = it.stmt(reduce, partials, symbols);
+                    return Stmt::branch(it.is_aligned.clone(), vec![wide], narrow);
+                }
                 let Some((run, is_aligned)) = runs.clone() else {
                     return narrow;
                 };
@@ -153,6 +163,88 @@ pub fn widen_reductions(phase: &mut Phase, gpu: &Gpu) {
             },
         )
     });
+}
+
+/// The whole rounds of a reduction whose order is free.
+struct FreeRuns {
+    lanes: u32,
+    run: u64,
+    is_aligned: Value,
+    /// The reduction's, with `first` for its counter where all of a run gives the same value.
+    body: Vec<Stmt>,
+    /// The first iteration of a run.
+    first: Var,
+}
+
+impl FreeRuns {
+    fn of(reduce: &Reduce, lanes: u32, gpu: &Gpu, symbols: &mut Symbols) -> Option<Self> {
+        let Reduce { range, .. } = reduce;
+        let is_short = (range.end.upper_bound()).is_some_and(|most| most < 2 * u64::from(lanes));
+        // A tile in registers ties an iteration to its lane.
+        let is_tied = |stmt: &Stmt| {
+            stmt.element().is_some_and(|access| {
+                !symbols[access.buffer].space.is_memory()
+                    && access.any_var(&|var| var == range.counter)
+            })
+        };
+        if reduce.sharing != Sharing::Free || is_short || contains(&reduce.body, &is_tied) {
+            return None;
+        }
+        // Such as the scale that a group of quantised weights shares.
+        let (first, mut body) = (symbols.twin(range.counter), reduce.body.clone());
+        rewrite_values(&mut body, &|value| match value.as_division()? {
+            (dividend, DivMod::Quotient(divisor))
+                if dividend.as_var() == Some(range.counter)
+                    && divisor.is_multiple_of(gpu.vector_bytes) =>
+            {
+                Some(value.substitute(dividend, &first.into()))
+            }
+            _ => None,
+        });
+        let (run, is_aligned) = runs(range, &body, u64::MAX, gpu, symbols)?;
+        Some(Self {
+            lanes,
+            run,
+            is_aligned,
+            body,
+            first,
+        })
+    }
+
+    fn stmt(&self, reduce: &Reduce, partials: &[BufferId], symbols: &mut Symbols) -> Stmt {
+        let [lanes, length] = [self.lanes.into(), self.run].map(Value::usize);
+        let all = symbols.range("lane", lanes.clone());
+        let lane = Value::from(all.counter);
+        let of_run = |run: Value, symbols: &mut Symbols| {
+            let (first, within) = (length.times(&run), symbols.range("within", length.clone()));
+            let iteration = first.plus(&within.counter.into());
+            let bindings = [(reduce.range.counter, iteration), (self.first, first)];
+            let mut body = symbols.instantiate(&self.body, bindings);
+            rewrite_accesses(&mut body, &|access| {
+                let part = (reduce.accumulators.iter()).position(|it| *it == access.buffer)?;
+                Some(Access::new(partials[part], vec![lane.clone()]))
+            });
+            Stmt::sequential(within, body)
+        };
+        let count = reduce.range.end.over(&lanes).times(&lanes.over(&length));
+        let together = (BATCH / (self.run * instructions(&self.body))).clamp(1, MOST_RUNS);
+        let size = lanes.times(&Value::usize(together));
+        let batches = symbols.range("batch", count.over(&size));
+        let rest = Range {
+            start: batches.end.times(&size),
+            ..symbols.range("run", count)
+        };
+        let first = size.times(&batches.counter.into()).plus(&lane);
+        let rolled = || [Stmt::from(Instruction::NoUnroll)].into_iter();
+        let batch = (0..together)
+            .map(|more| of_run(first.plus(&lanes.times(&Value::usize(more))), symbols));
+        let mut stmts = vec![Stmt::sequential(batches, rolled().chain(batch).collect())];
+        let one = rolled()
+            .chain([of_run(rest.counter.into(), symbols)])
+            .collect();
+        stmts.extend(strided(&rest, &lane, &lanes, one, symbols));
+        Stmt::across_lanes(all, self.lanes, stmts)
+    }
 }
 
 struct Folder<'k> {

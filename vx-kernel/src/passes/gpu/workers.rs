@@ -184,3 +184,9 @@ pub fn seldom_repeated(
     ];
     strided(&plain, first, stride, [&start[..], &body].concat(), symbols)
 }
+
+/// Whether it is a loop that [`seldom_repeated`] has made, or the rest of one in batches.
+pub fn is_seldom(stmt: &Stmt) -> bool {
+    let is_mark = |it: &Stmt| matches!(it, Stmt::Instruction(Instruction::NoUnroll));
+    matches!(stmt, Stmt::Repeat(body) if body.iter().any(is_mark))
+}

@@ -5,7 +5,8 @@
 use super::grid::source_loop;
 use crate::analysis::accumulators::Reduction;
 use crate::ir::{
-    Buffer, BufferId, Group, Loop, Phase, Reduce, Stmt, Symbols, Value, contains, store_all,
+    Buffer, BufferId, Group, Loop, Phase, Reduce, Sharing, Stmt, Symbols, Value, contains,
+    store_all,
 };
 
 struct Partition {
@@ -90,7 +91,7 @@ pub fn in_blocks(
     body.push(Stmt::Reduce(Box::new(Reduce {
         group: Group::Block,
         range,
-        needs_a_lane_each: false,
+        sharing: Sharing::Strided,
         accumulators,
         body: [iteration, reduction.body].concat(),
         combiner,

@@ -32,11 +32,14 @@ pub fn share_out(op: &TileOp, group: &Workers, gpu: &Gpu, symbols: &mut Symbols)
     let (within, body) = partition.along_run(run, &body, symbols);
     let runs = partition.in_rounds(run, &[Stmt::sequential(within, body)], symbols);
     let element = op.element(&partition.at, symbols);
-    Stmt::branch(
-        is_inside.and(&is_aligned),
-        runs,
-        partition.in_a_loop(1, &element, symbols),
-    )
+    let mut rest = partition.in_a_loop(1, &element, symbols);
+    if run > 1 && !partition.transposes && is_inside.as_bool().is_none() {
+        // At an edge each run tests the masks for itself, and only one that crosses the edge is narrow.
+        let (within, body) = partition.along_run(run, &element, symbols);
+        let at_an_edge = partition.in_a_loop(run, &[Stmt::sequential(within, body)], symbols);
+        rest = Stmt::branch(is_aligned.clone(), at_an_edge, rest);
+    }
+    Stmt::branch(is_inside.and(&is_aligned), runs, rest)
 }
 
 /// The operation without its masks, after the condition under which they hold throughout.
