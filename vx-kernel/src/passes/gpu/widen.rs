@@ -117,11 +117,13 @@ pub fn widen_reductions(phase: &mut Phase, gpu: &Gpu) {
     let block = (phase.axes.last()).map_or(Value::usize(0), |axis| {
         Value::from(axis.range.counter).cast(Scalar::Usize)
     });
+    let mut has_free_runs = false;
     phase.flat_map(|stmt, symbols| {
         let Stmt::Reduce(reduce) = stmt else {
             return vec![stmt];
         };
         let in_runs = FreeRuns::of(&reduce, reduce.group.lanes(lanes), gpu, symbols);
+        has_free_runs |= in_runs.is_some();
         let whole = reduce.range.end.over(&Value::usize(lanes.into()));
         let longest = 1 << (lanes / SUBGROUP_WIDTH).trailing_zeros().min(4);
         let runs = runs(&reduce.range, &reduce.body, longest, gpu, symbols).filter(|_| {
@@ -163,6 +165,10 @@ pub fn widen_reductions(phase: &mut Phase, gpu: &Gpu) {
             },
         )
     });
+    if has_free_runs {
+        // ptxas would spill some of a batch to make room for more blocks.
+        phase.resident_blocks.get_or_insert(1);
+    }
 }
 
 /// The whole rounds of a reduction whose order is free.

@@ -39,6 +39,8 @@ pub fn in_windows(phase: &mut Phase, gpu: &Gpu) -> Option<()> {
     mark_read_only(&mut rewritten);
     let stencil = Stencil::of(&mut rewritten, gpu)?;
     rewritten.body = stencil.stmts(&mut rewritten.axes, &mut rewritten.symbols);
+    // ptxas would recompute or spill to make room for more blocks.
+    rewritten.resident_blocks = Some(1);
     *phase = rewritten;
     Some(())
 }
