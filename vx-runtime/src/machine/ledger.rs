@@ -47,6 +47,23 @@ impl Place {
         }
         f(&mut devices[device])
     }
+
+    /// What a tensor of `bytes` counts for, if there is room for it.
+    fn admit(self, usage: &Usage, bytes: usize) -> Result<u64, Error> {
+        let memory = self.memory();
+        let bytes = memory.rounded(bytes as u64);
+        let limit = memory.capacity.filter(|_| !memory.overcommit);
+        let capacity = limit.unwrap_or(u64::MAX);
+        if bytes > capacity - usage.bytes {
+            return Err(Error::from(Cause::OverCapacity {
+                place: self,
+                bytes,
+                used: usage.bytes,
+                capacity,
+            }));
+        }
+        Ok(bytes)
+    }
 }
 
 /// Bytes that count against a memory until this is dropped.
@@ -67,28 +84,26 @@ impl Charge {
         Ok(charge)
     }
 
+    /// Asks the ledger first, but counts the bytes only once they are there, so that what the
+    /// hardware refuses leaves no peak.
+    pub fn after<T>(
+        place: Place,
+        bytes: usize,
+        allocate: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<(T, Self), Error> {
+        place.with_usage(|usage| place.admit(usage, bytes))?;
+        Ok((allocate()?, Self::new(place, bytes)?))
+    }
+
     /// Counts one more tensor.
     pub fn add(&mut self, bytes: usize) -> Result<(), Error> {
-        let place = self.place;
-        let memory = place.memory();
-        let bytes = memory.rounded(bytes as u64);
-        let limit = memory.capacity.filter(|_| !memory.overcommit);
-        let capacity = limit.unwrap_or(u64::MAX);
-        place.with_usage(|usage| {
-            if bytes > capacity - usage.bytes {
-                return Err(Cause::OverCapacity {
-                    place,
-                    bytes,
-                    used: usage.bytes,
-                    capacity,
-                });
-            }
+        self.place.with_usage(|usage| {
+            let bytes = self.place.admit(usage, bytes)?;
             usage.bytes += bytes;
             usage.peak = usage.peak.max(usage.bytes);
+            self.bytes += bytes;
             Ok(())
-        })?;
-        self.bytes += bytes;
-        Ok(())
+        })
     }
 
     pub fn place(&self) -> Place {

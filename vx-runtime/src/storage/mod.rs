@@ -50,8 +50,8 @@ impl Storage {
     }
 
     pub fn new(place: Place, len: usize, contents: Contents<'_>) -> Result<Self, Error> {
-        let charge = Charge::new(place, len)?;
-        let block = Block::new(Location::of_memory(place)?, len, contents)?;
+        let allocate = || Block::new(Location::of_memory(place)?, len, contents);
+        let (block, charge) = Charge::after(place, len, allocate)?;
         Ok(Self::assemble(block, charge))
     }
 
@@ -63,9 +63,9 @@ impl Storage {
     /// # Safety
     /// As for [`Block::borrowed`].
     pub unsafe fn borrowed(place: Place, start: *mut u8, len: usize) -> Result<Self, Error> {
-        let charge = Charge::new(place, len)?;
         // SAFETY: the caller's promise.
-        let block = unsafe { Block::borrowed(Location::of_memory(place)?, start, len) }?;
+        let borrow = || unsafe { Block::borrowed(Location::of_memory(place)?, start, len) };
+        let (block, charge) = Charge::after(place, len, borrow)?;
         Ok(Self::assemble(block, charge))
     }
 
@@ -139,15 +139,15 @@ impl Storage {
     }
 
     pub fn copy_to(&self, place: Place) -> Result<Self, Error> {
-        let charge = Charge::new(place, self.bytes().len())?;
         // SAFETY: the source is borrowed.
-        let block = unsafe {
+        let copy = || unsafe {
             Block::copy_of(
                 self.bytes(),
                 Location::of_memory(place)?,
                 place.memory().name,
             )
-        }?;
+        };
+        let (block, charge) = Charge::after(place, self.bytes().len(), copy)?;
         Ok(Self::assemble(block, charge))
     }
 

@@ -91,5 +91,5 @@ fn an_allocation_that_fails_is_not_left_in_the_account() {
     assert!(message.contains("out of memory"), "{message}");
     let message = panic_message(|| Tensor::<u64, _, _>::zeros([1 << 60], W));
     assert!(message.contains("too large"), "{message}");
-    assert_eq!(usage(W).bytes, 0);
+    assert_eq!((usage(W).bytes, usage(W).peak), (0, 0));
 }
