@@ -110,8 +110,10 @@ impl Uninstantiated<'_> {
         &self.names.functions[self.declaration].item.sig.ident
     }
 
-    pub fn has_type_params(&self) -> bool {
-        self.params.iter().any(|it| it.kind == ParamKind::Type)
+    /// Whether the arguments could decide what `owner::item` names. They cannot change a module or a number.
+    pub fn may_change_items_of(&self, owner: &str) -> bool {
+        let mut types = self.params.iter().filter(|it| it.kind == ParamKind::Type);
+        types.any(|it| it.ident == owner || !owner.starts_with(char::is_lowercase))
     }
 
     /// The program that is this function, and all that it calls.

@@ -121,11 +121,17 @@ impl Host<'_> {
         let arguments: Vec<_> = names.iter().map(|name| format!("{{{name}}}")).collect();
         let instance = format!("{name}::<{}>", arguments.join(", "));
         let message = format!("`{instance}` is not an instance that this kernel lists");
-        let note = format!("list it, as in `#[vx::kernel(instances({instance}))]`");
+        // With no impl at all, rustc gives up before it has inferred the arguments.
+        let note = match impls.is_empty() {
+            true => "list it with its arguments, in `#[vx::kernel(instances(..))]`".to_owned(),
+            false => format!("list it, as in `#[vx::kernel(instances({instance}))]`"),
+        };
+        let from_a_program =
+            "a program needs no list, for its own kernels or for those that it imports";
         Some(quote! {
             #[doc(hidden)]
             #[allow(non_camel_case_types, clippy::too_many_arguments)]
-            #[diagnostic::on_unimplemented(message = #message, label = "not listed", note = #note)]
+            #[diagnostic::on_unimplemented(message = #message, label = "not listed", note = #note, note = #from_a_program)]
             pub trait #dispatch<#(#params),*> { #method; }
             #impls
             #forms
