@@ -32,8 +32,8 @@ mod app {
     }
 
     pub fn structs() -> (Layer, Tensor![f32, [4], Memory::HBM]) {
-        let (two, biased) = ops::with_bias(Quad::fill(2.0));
-        let mut weights = Weights { shift: two };
+        let (shift, biased) = ops::with_bias(Quad::fill(2.0));
+        let mut weights = Weights { shift };
         let layer = Layer::new(1.0);
         let mut y = layer.forward(&biased.unwrap());
         multiply(&weights.shift, &mut y);
@@ -53,6 +53,13 @@ mod app {
         let mut mark = <Tensor![Mark, [1], Memory::HBM]>::new();
         ops::pick(1, &marks, &mut mark);
         (pairs.to_vec()[1].0, mark.to_vec()[0].0)
+    }
+
+    pub fn constants_and_tasks() -> Quad {
+        let mut x = Layer::blank();
+        ops::amplify(&mut x);
+        ops::amplify(&mut x);
+        x
     }
 
     pub fn pick(at: usize) -> Result<(), vx::Error> {
@@ -100,6 +107,10 @@ fn an_importer_counts_the_library_on_its_card_and_is_told_its_lines() {
     let (layer, y) = app::structs();
     assert_eq!((y.to_vec(), held()), (vec![12.0; 4], 32));
     drop((layer, y));
+
+    let y = app::constants_and_tasks();
+    assert_eq!((y.to_vec(), held()), (vec![4.0, 8.0, 4.0, 8.0], 16));
+    drop(y);
 
     assert_eq!(app::elements(), (2.0, 7));
 

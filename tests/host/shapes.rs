@@ -50,6 +50,34 @@ mod program {
         (total, <Tensor![i32, [3, 2]]>::fill(4))
     }
 
+    struct Open {
+        x: Vector,
+    }
+
+    pub fn in_shorthand() -> usize {
+        let x = <Tensor![i32, [3]]>::new();
+        len(Open { x }.x)
+    }
+
+    trait Stage {
+        fn run(&self, x: &Vector, y: &mut Vector);
+    }
+
+    struct First;
+
+    impl Stage for First {
+        fn run(&self, x: &Vector, y: &mut Vector) {
+            y[0] = x[0];
+        }
+    }
+
+    pub fn through_a_trait() -> Vec<i32> {
+        let (x, mut y) = (<Tensor![i32, [2]]>::fill(5), <Tensor![i32, [2, 2]]>::new());
+        First.run(&x, &mut y[0]);
+        First.run(&x[1..], &mut y[1][1..]);
+        y.to_vec()
+    }
+
     pub fn suggested_spelling(x: &Tensor<i32, { [2, _] }>) -> i32 {
         x[1][0] + Tensor::<i32, { [1] }>::fill(10)[0]
     }
@@ -64,6 +92,7 @@ fn a_fixed_extent_passes_for_a_borrowed_one() {
     let fixed = vx::Tensor::from([1, 2, 3]);
     assert_eq!(program::dot(&fixed, &open(&[4, 5, 6])), 32);
     assert_eq!(program::first(&fixed), 1);
+    assert_eq!(program::through_a_trait(), [5, 0, 0, 5]);
     assert_eq!(program::longer(&fixed, &open(&[9])).to_vec(), [1, 2, 3]);
     assert_eq!(program::area(&vx::Tensor::from([[0; 3]; 2])), 6);
     assert_eq!(
@@ -104,4 +133,5 @@ fn an_exclusive_borrow_can_be_given_another_extent() {
 fn an_owned_tensor_widens() {
     let (total, matrix) = program::forget_extents();
     assert_eq!((total, matrix.extent(0)), (8, 3));
+    assert_eq!(program::in_shorthand(), 3);
 }

@@ -142,8 +142,9 @@ fn expand(
     }
     let paths = lower::export::paths(&libraries, &shell);
     let is_importable = !matches!(shell, Shell::Kernel { .. });
+    let pinned = edits.pinned;
     let answer =
-        is_importable.then(|| lower::export::answer(text, &libraries, markers, has_errors));
+        is_importable.then(|| lower::export::answer(text, &libraries, markers, pinned, has_errors));
 
     let diagnostics = diagnostics.into_report(&header.allowed).into_iter();
     let is_portable = program.machine.is_portable();

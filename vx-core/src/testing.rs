@@ -44,7 +44,24 @@ pub fn expand(source: &str) -> Expansion {
 
 /// The entry with which a program answers an import. An importer's source ends in one for each.
 pub fn answer_of(source: &str) -> String {
-    let items = expand(source).items.to_string();
+    answer_in(expand(source))
+}
+
+/// [`answer_of`] a program in Rust's spelling, which has no errors.
+pub fn answer_of_module(header: &str, module: &str) -> String {
+    let (header, item) = (header.parse().unwrap(), module.parse().unwrap());
+    let expansion = compile(
+        Invocation::Module { header, item },
+        None,
+        &mut Trace::default(),
+    );
+    let is_accepted = expansion.diagnostics.iter().all(|it| it.code.is_warning());
+    assert!(is_accepted, "{:#?}", expansion.diagnostics);
+    answer_in(expansion)
+}
+
+fn answer_in(expansion: Expansion) -> String {
+    let items = expansion.items.to_string();
     let start = items.rfind(Header::ANSWER).unwrap();
     let len = items[start..].find("}])").unwrap() + 2;
     // Text cannot keep the places of its tokens, so they stand at the import.

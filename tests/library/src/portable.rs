@@ -1,7 +1,9 @@
 //! A library whose author does not know the card.
 
 /// The line of this file on which `ops::pick` may fault.
-pub const LINE_OF_PICK: u32 = line!() + 16;
+pub const LINE_OF_PICK: u32 = line!() + 18;
+
+const GAIN: f32 = 3.0;
 
 fn bias() -> f32 {
     0.5
@@ -88,11 +90,39 @@ pub mod ops {
             Self { shift }
         }
 
+        /// Zeros, which another thread makes.
+        pub fn blank() -> Quad {
+            #[tasks]
+            {
+                let task = #[spawn]
+                {
+                    Quad::new()
+                };
+                task.join()
+            }
+        }
+
         /// `x + shift`.
         pub fn forward(&self, x: &Quad) -> Quad {
             let mut y = x.clone();
             add(&self.shift, &mut y);
             y
+        }
+    }
+
+    const GAIN: f32 = super::GAIN;
+    static OFFSETS: [f32; 2] = [1.0, 2.0];
+
+    #[on(Topology::Device)]
+    fn amplified(v: f32) -> f32 {
+        v * GAIN
+    }
+
+    /// Only this program can name the constants that its launch is passed.
+    #[vx::kernel]
+    pub fn amplify(x: &mut Quad) {
+        for i in 0..4 {
+            x[i] = amplified(x[i]) + OFFSETS[i % 2];
         }
     }
 

@@ -274,10 +274,17 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn constant(&mut self, ident: &'a Ident, ty: &'a syn::Type, value: &'a syn::Expr) {
+    fn constant(
+        &mut self,
+        vis: &'a syn::Visibility,
+        ident: &'a Ident,
+        ty: &'a syn::Type,
+        value: &'a syn::Expr,
+    ) {
         self.define_value(ident, Def::Const(self.names.consts.len()), None);
         let parent = self.parent.take();
         self.names.consts.push(self.declared(ConstItem {
+            vis,
             ident,
             ty,
             value,
@@ -353,7 +360,7 @@ impl<'a> Visit<'a> for Collector<'a> {
         self.is_public = self.names.is_module(self.scope)
             && !matches!(visibility(item), syn::Visibility::Inherited);
         match item {
-            syn::Item::Const(item) => self.constant(&item.ident, &item.ty, &item.expr),
+            syn::Item::Const(item) => self.constant(&item.vis, &item.ident, &item.ty, &item.expr),
             syn::Item::Fn(item) => self.function(&item.attrs, &item.vis, &item.sig, &item.block),
             syn::Item::Use(item) => self.import(item, &item.tree, Vec::new()),
             syn::Item::Type(item) => {
@@ -419,6 +426,7 @@ impl<'a> Visit<'a> for Collector<'a> {
                             ..
                         }) => {
                             self.names.consts.push(self.declared(ConstItem {
+                                vis: &syn::Visibility::Inherited,
                                 ident,
                                 ty,
                                 value,
@@ -441,7 +449,9 @@ impl<'a> Visit<'a> for Collector<'a> {
 
     fn visit_impl_item(&mut self, item: &'a syn::ImplItem) {
         match item {
-            syn::ImplItem::Const(item) => self.constant(&item.ident, &item.ty, &item.expr),
+            syn::ImplItem::Const(item) => {
+                self.constant(&item.vis, &item.ident, &item.ty, &item.expr)
+            }
             syn::ImplItem::Fn(item) => {
                 self.function(&item.attrs, &item.vis, &item.sig, &item.block)
             }

@@ -28,6 +28,8 @@ pub struct Edits {
     pub assumptions: Assumptions,
     /// For an editor: `Type::method` for each call of one in device code, with the call's span.
     pub methods: Vec<TokenStream>,
+    /// For the program's record: the functions that no importer could build again.
+    pub pinned: Vec<String>,
 }
 
 /// The edits of one instance of a function.
@@ -48,6 +50,8 @@ pub struct FunctionEdits {
     pub coercions: HashMap<NodeId, Coercion>,
     /// They apply in order, after any coercion.
     pub recasts: HashMap<NodeId, Vec<Recast>>,
+    /// The methods and the fields that it names where vx cannot see the call, or the value's type.
+    pub unseen_members: HashSet<String>,
     /// The local of each `let` that binds just one.
     pub lets: HashMap<NodeId, LocalId>,
     /// The handles of tasks that are always joined in the block that starts them.

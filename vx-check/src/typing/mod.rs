@@ -20,6 +20,7 @@ mod infer;
 mod instances;
 mod members;
 mod names;
+mod pinned;
 mod placement;
 mod portable;
 mod structs;
@@ -69,6 +70,7 @@ pub fn type_program(
 
     typer.narrow_writes();
     typer.keep_for_importers();
+    typer.pin_functions();
     typer.edits.resolved.extend(&names.resolved_uses);
     (typer.program, typer.edits)
 }

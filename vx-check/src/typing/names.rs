@@ -87,6 +87,7 @@ impl<'a> DataItem<'a> {
 
 #[derive(Clone, Copy)]
 pub struct ConstItem<'a> {
+    pub vis: &'a syn::Visibility,
     pub ident: &'a Ident,
     pub ty: &'a syn::Type,
     pub value: &'a syn::Expr,

@@ -8,10 +8,11 @@ use std::collections::HashSet;
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{ImplItem, Item, UseTree, Visibility};
+use syn::{ImplItem, Item, TraitItem, UseTree, Visibility};
 
 use super::imports::add_words;
-use super::names::{Def, Namespace, ScopeId, type_segment};
+use super::names::{Def, Namespace, ScopeId, name_of, type_segment};
+use super::pinned::HbmTypes;
 use super::{Env, NodeId, Typer};
 use vx_program::program::Ty;
 use vx_program::scalar::Scalar;
@@ -59,6 +60,9 @@ struct Private {
     /// Host code may use a name or a trait that none of the items shows.
     has_unknown_names: bool,
     is_lost: bool,
+    /// See [`super::pinned`].
+    pinned: Vec<String>,
+    hbm: HbmTypes,
 }
 
 impl Private {
@@ -66,11 +70,17 @@ impl Private {
         let record = &library.record;
         self.is_lost = record.has_errors || !record.text.homonyms.is_empty();
         self.has_unknown_names = record.text.is_vx_spelling;
+        self.pinned.clone_from(&record.pinned);
         self.modules = library
             .links
             .iter()
             .map(|it| it.import.name.clone())
             .collect();
+        let aliases = library.items.iter().filter_map(|item| match item {
+            Item::Type(alias) => Some(alias),
+            _ => None,
+        });
+        self.hbm.add_aliases(&Vec::from_iter(aliases));
         for item in &library.items {
             match item {
                 Item::Use(syn::ItemUse {
@@ -105,13 +115,19 @@ impl Private {
     fn name_if_private<'i>(&self, item: &'i Item) -> Option<&'i Ident> {
         let is_restricted = |vis: &Visibility| matches!(vis, Visibility::Restricted(_));
         let (name, is_private) = match item {
-            Item::Fn(it) if is_public(&it.vis) => (&it.sig.ident, self.is_named_in(&it.sig)),
+            Item::Fn(it) if is_public(&it.vis) => (
+                &it.sig.ident,
+                self.is_named_in(&it.sig)
+                    || self.hbm.is_buried_in_signature(&it.sig) && !self.lets_move(it),
+            ),
             Item::Fn(it) => (&it.sig.ident, !self.lets_move(it)),
             Item::Const(it) if is_public(&it.vis) => (&it.ident, self.is_named_in(&it.ty)),
             Item::Const(it) => (&it.ident, is_restricted(&it.vis) || self.is_named_in(it)),
             Item::Type(it) => (
                 &it.ident,
-                is_restricted(&it.vis) || self.is_named_in(&it.ty),
+                is_restricted(&it.vis)
+                    || self.is_named_in(&it.ty)
+                    || is_public(&it.vis) && self.hbm.is_inside(&it.ty),
             ),
             Item::Static(it) => (&it.ident, !is_public(&it.vis) || self.is_named_in(&it.ty)),
             Item::Enum(it) => (
@@ -122,12 +138,23 @@ impl Private {
                 let mut parts = it.fields.iter().map(|field| &field.vis).chain([&it.vis]);
                 (
                     &it.ident,
-                    !parts.all(is_public) || self.is_named_in(&it.fields),
+                    !parts.all(is_public)
+                        || self.is_named_in(&it.fields)
+                        || it.fields.iter().any(|it| self.hbm.is_buried_in(&it.ty)),
                 )
+            }
+            // Its methods take the library's `HBM` alone, and vx cannot follow every call of one.
+            Item::Trait(it) => {
+                let has_hbm = |member: &TraitItem| matches!(member, TraitItem::Fn(it) if self.hbm.is_named_in(&it.sig));
+                (&it.ident, it.items.iter().any(has_hbm))
             }
             Item::Impl(block) if block.trait_.is_none() => {
                 let is_private = |member: &ImplItem| match member {
-                    ImplItem::Fn(it) => !is_public(&it.vis) || self.is_named_in(&it.sig),
+                    ImplItem::Fn(it) => {
+                        !is_public(&it.vis)
+                            || self.is_named_in(&it.sig)
+                            || self.hbm.is_buried_in_signature(&it.sig)
+                    }
                     ImplItem::Const(it) => !is_public(&it.vis) || self.is_named_in(&it.ty),
                     _ => true,
                 };
@@ -149,7 +176,7 @@ impl Private {
             true => self.is_named_in(&quote!(#(#attrs)* #sig)),
             false => self.has_unknown_names || self.is_named_in(function),
         };
-        !stays && !self.is_lost
+        !stays && !self.is_lost && !self.pinned.contains(&name_of(&sig.ident))
     }
 
     fn is_module(&self, name: &Ident) -> bool {

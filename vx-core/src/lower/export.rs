@@ -17,6 +17,7 @@ pub fn answer(
     mut text: Text,
     libraries: &Libraries,
     markers: Markers,
+    pinned: Vec<String>,
     has_errors: bool,
 ) -> TokenStream {
     for tokens in [&mut text.header, &mut text.items] {
@@ -32,6 +33,7 @@ pub fn answer(
             .collect(),
         text,
         markers,
+        pinned,
         has_errors,
     };
     let name = format_ident!("__vx_{:016x}", record.id.0);

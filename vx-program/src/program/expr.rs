@@ -209,6 +209,8 @@ pub struct HostConstant {
     pub name: String,
     /// A constant expression that borrows it, where a region is launched. `None` if it has no name there.
     pub value: Option<TokenStream>,
+    /// Whether every program that imports this one can name it too.
+    pub is_exported: bool,
 }
 
 #[derive(Debug)]

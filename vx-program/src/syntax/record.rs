@@ -40,6 +40,8 @@ pub struct Record {
     /// One for each import of the header.
     pub imports: Vec<ProgramId>,
     pub markers: Markers,
+    /// The functions that typing found no importer could build again.
+    pub pinned: Vec<String>,
     pub has_errors: bool,
 }
 
@@ -78,10 +80,10 @@ impl Record {
         let (has_errors, is_vx, module) =
             (self.has_errors, self.text.is_vx_spelling, &self.text.module);
         let [header, items] = [&self.text.header, &self.text.items].map(|it| printable(it.clone()));
-        let homonyms = &self.text.homonyms;
+        let (homonyms, pinned) = (&self.text.homonyms, &self.pinned);
         let record = quote! {
             #id #has_errors #is_vx [#module] [#(#imports)*] [#(#memories)*] [#(#topologies)*]
-            { #header } { #items } [#(#homonyms)*]
+            [#(#pinned)*] { #header } { #items } [#(#homonyms)*]
         };
         let (text, mut places) = (record.to_string(), Vec::new());
         add_places(items, &mut places);
@@ -115,6 +117,7 @@ impl Record {
                     memories: list(input, name)?,
                     topologies: list(input, name)?,
                 },
+                pinned: list(input, name)?,
                 text: Text {
                     header: tokens(input, &[])?,
                     items: tokens(input, places)?,
@@ -143,6 +146,8 @@ fn printable(tokens: TokenStream) -> TokenStream {
         let token = |token| match token {
             TokenTree::Group(group) => refill(&group, without_dollars(group.stream())),
             TokenTree::Ident(word) if word == "$crate" => Ident::new("crate", word.span()).into(),
+            // It is a keyword in the edition of 2024, which the importer's may be.
+            TokenTree::Ident(word) if word == "gen" => Ident::new_raw("gen", word.span()).into(),
             token => token,
         };
         tokens.into_iter().map(token).collect()

@@ -15,7 +15,7 @@ thread_local! {
     static CARD: Cell<Option<&'static Ledger>> = const { Cell::new(None) };
 }
 
-/// While it lasts, what this thread puts in the `HBM` of `any_gpu` counts in that of a card.
+/// While it lasts, what this thread or its tasks put in the `HBM` of `any_gpu` counts in that of a card.
 pub struct OnCard {
     outer: Option<&'static Ledger>,
 }
@@ -25,6 +25,17 @@ impl OnCard {
     pub fn enter(card: impl PresetHbm) -> Self {
         let outer = CARD.replace(Some(card.__place().ledger));
         Self { outer }
+    }
+
+    /// Makes `body` count as this thread's code does now, whichever thread runs it.
+    pub(crate) fn inherit<R>(body: impl FnOnce() -> R) -> impl FnOnce() -> R {
+        let card = CARD.get();
+        move || {
+            Self {
+                outer: CARD.replace(card),
+            }
+            .leave(body())
+        }
     }
 
     /// Ends the call, and gives its result.

@@ -20,7 +20,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use crate::error::{Cause, or_panic};
-use crate::lock;
+use crate::{OnCard, lock};
 use cancel::{RaiseOnDrop, Signal};
 use failures::{Failures, Payload};
 use member::{Context, Member};
@@ -131,6 +131,7 @@ impl<'env, E: Send> Tasks<'env, E> {
         let member = Member::new(&block.owner.cancel);
         let ended = Arc::clone(&member.ended);
         let ending = RaiseOnDrop(Arc::clone(&ended));
+        let body = OnCard::inherit(body);
         let run = move || {
             let _ending = ending;
             block.run(&member, body)

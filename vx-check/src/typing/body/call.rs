@@ -231,6 +231,9 @@ impl Body<'_, '_> {
         for (node, ty) in call.args.iter().zip(&signature.params[skipped..]) {
             let arg = early.next().unwrap_or_else(|| self.expr(node, ty));
             let ty = &self.placed_like(ty, &arg.ty, &signature.env);
+            if item.implements_trait() {
+                self.widen_borrowed(node, &arg.ty, ty);
+            }
             args.push(match ty {
                 // The size is rustc's to infer, so the argument must keep it.
                 Ty::Tensor(_) if instance.arguments.any_opaque() => arg,
@@ -298,6 +301,9 @@ impl Body<'_, '_> {
         let item = self.typer.names.functions[declaration].item;
         if self.is_device() || !self.is_final() {
             return None;
+        }
+        if item.parent.is_some() {
+            self.edits.unseen_members.insert(name_of(&item.sig.ident));
         }
         if !self.typer.params(declaration).is_empty() {
             self.typer

@@ -168,6 +168,19 @@ impl Body<'_, '_> {
         self.borrow(expr, mutable)
     }
 
+    /// For a borrowed parameter that takes only its declared shape, as that of a trait's method does.
+    pub(super) fn widen_borrowed(&mut self, node: &syn::Expr, found: &Ty, wanted: &Ty) {
+        if let (found @ Ty::Ref { .. }, Ty::Ref { mutable, to }) =
+            (self.infer.resolve(found), wanted)
+            && let (Ty::Tensor(from) | Ty::View(from), Ty::Tensor(to)) = (found.peeled(), &**to)
+        {
+            match mutable {
+                true => self.widen(node, from, to, Coercion::WidenExclusive),
+                false => self.widen(node, from, to, Coercion::WidenBorrowed),
+            }
+        }
+    }
+
     fn widen(
         &mut self,
         node: &syn::Expr,

@@ -30,6 +30,7 @@ impl Body<'_, '_> {
         let names = self.typer.names;
         let declared = names.consts[index];
         let name = declared.item.ident;
+        let is_own = names.library_of(declared.scope).is_none();
         let value = if declared.item.parent.is_some() || declared.item.is_provided {
             let is_named = self.typer.can_spell(owner);
             format!("&<{}>::{name}", self.describe(owner))
@@ -40,11 +41,12 @@ impl Body<'_, '_> {
             let path =
                 syn::parse_str::<syn::Path>(&format!("{}{name}", names.prefix(declared.scope)))
                     .ok();
-            // A block around the launch might hide it.
-            let is_hidden = names
-                .statements
-                .keys()
-                .any(|it| names.declared_in(*it, Namespace::Value, name).is_some());
+            // A block around the launch might hide it, unless it comes by a library's name.
+            let is_hidden = is_own
+                && names
+                    .statements
+                    .keys()
+                    .any(|it| names.declared_in(*it, Namespace::Value, name).is_some());
             let is_found = |path: &syn::Path| {
                 names.item_at(Names::MODULE, Namespace::Value, path) == Some(Def::Const(index))
             };
@@ -53,7 +55,14 @@ impl Body<'_, '_> {
         } else {
             self.within_blocks(quote!(&#name), declared.scope)
         };
-        self.host_constant(name.to_string(), value, ty, span)
+        let constant = HostConstant {
+            name: name.to_string(),
+            value,
+            is_exported: declared.scope == Names::MODULE
+                && declared.item.parent.is_none()
+                && matches!(declared.item.vis, syn::Visibility::Public(_)),
+        };
+        self.make(ExprKind::HostConstant(Rc::new(constant)), ty, span)
     }
 
     /// A name in capitals that may come from outside. Its type is what its use asks for, which rustc
@@ -80,12 +89,16 @@ impl Body<'_, '_> {
         let written: TokenStream = self.describe(&ty).replace("; _]", "]").parse().ok()?;
         let value = self.within_blocks(quote!(&#path), self.env.scope);
         let value = value.map(|value| quote!({ let value: &#written = #value; value }));
-        Some(self.host_constant(name, value, ty, span))
+        Some(self.unexported(name, value, ty, span))
     }
 
-    fn host_constant(&self, name: String, value: Option<TokenStream>, ty: Ty, span: Span) -> Expr {
+    fn unexported(&self, name: String, value: Option<TokenStream>, ty: Ty, span: Span) -> Expr {
         self.make(
-            ExprKind::HostConstant(Rc::new(HostConstant { name, value })),
+            ExprKind::HostConstant(Rc::new(HostConstant {
+                name,
+                value,
+                is_exported: false,
+            })),
             ty,
             span,
         )
@@ -187,7 +200,7 @@ impl Body<'_, '_> {
             quote!(&(#path as ::core::primitive::#scalar)),
             self.env.scope,
         );
-        Some(self.host_constant(
+        Some(self.unexported(
             path_text(&path.path),
             value,
             to.clone(),

@@ -106,6 +106,7 @@ impl Body<'_, '_> {
     /// A method of Rust's, of which at most the result's type is known.
     fn library_method(&mut self, receiver: Expr, name: &str, call: &Call) -> Expr {
         if let Ty::Unknown | Ty::Lock(_) | Ty::Struct(_) = receiver.ty.peeled() {
+            self.edits.unseen_members.insert(name.into());
             self.typer
                 .unseen_calls
                 .add(name.into(), Reach::Method, call.span);

@@ -31,6 +31,7 @@ impl Body<'_, '_> {
             Some((position, ty)) => self.make(ExprKind::Field(Box::new(base), position), ty, span),
             None => {
                 self.refuse_field(owner, &field.member);
+                self.edits.unseen_members.insert(member_name(&field.member));
                 let base = self.borrow(base, false);
                 self.foreign(vec![base], Ty::Unknown, span)
             }

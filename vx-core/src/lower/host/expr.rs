@@ -80,6 +80,14 @@ impl<'p> Host<'p> {
         visit_mut::visit_expr_mut(self, expr);
         match expr {
             Expr::Path(_) => self.path(expr),
+            // A field in shorthand is printed without its value, which may now be a conversion.
+            Expr::Struct(literal) => {
+                for field in &mut literal.fields {
+                    if !matches!(field.expr, Expr::Path(_)) {
+                        field.colon_token.get_or_insert_default();
+                    }
+                }
+            }
             _ => restore_macro(expr),
         }
     }

@@ -1,6 +1,6 @@
 //! Checks that cross from one program into another.
 
-use crate::testing::{answer_of, check, diagnose};
+use crate::testing::{answer_of, answer_of_module, check, diagnose, expand};
 
 const CARD: &str = "Memory CPU_DRAM {} Memory M { capacity: 100 B, scope: device }
     Topology D { memory: Memory::M, transfer Memory::CPU_DRAM -> Memory::M : 1 }";
@@ -147,6 +147,117 @@ fn a_card_stands_in_for_any_gpu_and_limits_its_library() {
     );
 }
 
+/// Whether an importer that names a card builds its own copy of the library's `k`.
+#[track_caller]
+fn is_rebuilt(items: &str) -> bool {
+    let library = answer_of(&format!(
+        "machine = any_gpu; pub type V = Tensor<f32, [1], Memory::HBM>; {items}"
+    ));
+    let body = "const C: u8 = 0; a::k(x);";
+    let source = format!("machine = h200; import a; fn f(x: &mut a::V) {{ {body} }} {library}");
+    check(&source);
+    expand(&source)
+        .items
+        .to_string()
+        .contains("__vx_instances_0")
+}
+
+#[test]
+fn a_library_keeps_the_kernels_whose_constants_only_it_can_name() {
+    let is_rebuilt = |items, value| {
+        is_rebuilt(&format!(
+            "{items} #[vx::kernel] pub fn k(x: &mut V) {{ x[0] = {value}; }}"
+        ))
+    };
+    assert!(is_rebuilt("const C: f32 = 1.0;", "C"));
+    assert!(is_rebuilt("pub const C: f32 = super::C;", "C"));
+    assert!(!is_rebuilt("const C: f32 = super::C;", "C"));
+    assert!(!is_rebuilt("", "crate::C"));
+    assert!(!is_rebuilt("", "{ const D: f32 = super::C; D }"));
+    assert!(!is_rebuilt(
+        "pub struct S; impl S { const C: f32 = super::C; }",
+        "S::C"
+    ));
+    assert!(!is_rebuilt(
+        "pub fn c() on Topology::Device -> f32 { super::C }",
+        "c()"
+    ));
+}
+
+#[test]
+fn a_library_keeps_the_functions_whose_tensors_could_not_be_recast() {
+    // In Vx's own spelling all host functions stay.
+    let is_rebuilt = |items: &str, body: &str| {
+        let module = format!(
+            "mod a {{ pub type V = Tensor![f32, [1], Memory::HBM]; {items} fn id(_: &mut V) {{}} pub fn k(x: &mut V) {{ {body} }} }}"
+        );
+        let library = answer_of_module("machine = any_gpu", &module);
+        let source =
+            format!("machine = h200; import a; fn f(x: &mut a::V) {{ a::k(x); }} {library}");
+        expand(&source)
+            .items
+            .to_string()
+            .contains("__vx_instances_0")
+    };
+    let layer = "pub struct L { pub w: V } impl L { pub fn new() -> Self { Self { w: V::new() } } pub fn w(&self) -> V { V::new() } }";
+    assert!(is_rebuilt(
+        layer,
+        "let mut l = L::new(); *x = l.w(); id(&mut l.w); id(&mut l.w[..1]);"
+    ));
+    assert!(is_rebuilt(layer, "let _ = Box::new(1_u8).count_ones();"));
+    assert!(!is_rebuilt(
+        layer,
+        "[L::new()].iter().for_each(|l| *x = l.w());"
+    ));
+    assert!(!is_rebuilt(
+        layer,
+        "[L::new()].iter().for_each(|l| x.clone_from(&l.w));"
+    ));
+    assert!(!is_rebuilt(
+        "pub trait R { fn run(&self, x: &mut V); }",
+        "let _: Option<&dyn R> = None;"
+    ));
+    assert!(!is_rebuilt(
+        "pub struct S(pub Vec<V>);",
+        "S(Vec::new()).0.push(V::new());"
+    ));
+    assert!(!is_rebuilt(
+        "pub type Two = [V; 2];",
+        "let _: Two = [V::new(), V::new()];"
+    ));
+    assert!(!is_rebuilt(layer, "let L { w } = L::new(); *x = w;"));
+    assert!(!is_rebuilt(layer, "let f = L::w; *x = f(&L::new());"));
+    assert!(!is_rebuilt(
+        "pub enum E { A(V) }",
+        "let _ = E::A(V::new());"
+    ));
+    let array = "pub struct S { pub all: [V; 1] }";
+    let with_array = |body| format!("let s = S {{ all: [V::new()] }}; {body}");
+    assert!(is_rebuilt(array, &with_array("*x = s.all[0].clone();")));
+    assert!(!is_rebuilt(
+        array,
+        &with_array("for w in s.all { *x = w; }")
+    ));
+    assert!(!is_rebuilt(layer, "L::new().w.clone_from(x);"));
+    let keep = |body| format!("pub fn keep(all: Vec<V>) {{ {body} }}");
+    assert!(is_rebuilt(&keep(""), "keep(Vec::from([V::new()]));"));
+    assert!(!is_rebuilt(
+        &keep("super::log();"),
+        "keep(Vec::from([V::new()]));"
+    ));
+}
+
+#[test]
+fn a_name_that_a_later_edition_reserves_reaches_the_importer_raw() {
+    let module = "mod a { pub fn next(gen: u8) -> u8 { gen + 1 } }";
+    let library = answer_of_module("machine = any_gpu", module);
+    let source = format!("machine = h200; import a; fn f() {{ a::next(1); }} {library}");
+    let lowered = expand(&source).items.to_string();
+    let (_, rebuilt) = lowered.split_once("mod __vx_instances_0").unwrap();
+    let (rebuilt, _) = rebuilt.split_once("macro_rules").unwrap();
+    assert!(rebuilt.contains("(r#gen : u8)"), "{rebuilt}");
+}
+
 #[test]
 fn generic_code_with_no_instance_has_the_faults_that_every_instance_would() {
     check(
@@ -157,6 +268,10 @@ fn generic_code_with_no_instance_has_the_faults_that_every_instance_would() {
         }
         #[vx::kernel] pub fn races<T>(x: &mut Tensor<T, [?n], Memory::HBM>) {
             for i in 1..n across blocks { x[i - 1] = x[i]; } //~ E6032
+        }
+        #[vx::kernel] pub fn paths<T, const N: usize>(x: &mut Tensor<T, [N], Memory::HBM>) {
+            x[0] = lanes::mean(0..4, |i| x[i]); //~ E6032 `lanes::mean`
+            x[1] = f32::missing(x[1]); //~ E2002 `f32::missing`
         }
         pub fn applies<F>(f: F) on Topology::Device -> f32 { f.at(F::ONE) + absent } //~ E2001 `absent`",
     );
