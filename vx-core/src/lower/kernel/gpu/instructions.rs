@@ -11,11 +11,11 @@ use crate::scalar::Scalar;
 pub struct Gpu;
 
 impl Dialect for Gpu {
-    /// Both builders turn the checks for overflow off.
     fn names_quotients(&self) -> bool {
         true
     }
 
+    /// Both builders turn the checks for overflow off.
     fn operators_wrap(&self) -> bool {
         true
     }
