@@ -14,6 +14,16 @@ fn negate(x: &mut Tensor![f32, [?n], Memory::HBM]) {
     }
 }
 
+#[vx::kernel]
+fn add_if_given(
+    x: Option<&Tensor![f32, [?], Memory::HBM]>,
+    y: Option<&mut Tensor![f32, [?], Memory::HBM]>,
+) {
+    if let (Some(x), Some(y)) = (x, y) {
+        y[0] += x[0];
+    }
+}
+
 #[vx::topology(machine = a100_40, allow(W1029), import vx_test_library::portable::ops)]
 mod app {
     use ops::{Layer, Quad, Weights, double as twice};
@@ -94,6 +104,14 @@ fn ordinary_rust_passes_the_tensors_of_any_preset() {
     node::double(&mut y);
     assert_eq!(y.to_vec(), [4.0, 8.0, -12.0, -16.0]);
     let _: any_gpu::Memory::HBM = negate::Memory::HBM;
+}
+
+#[test]
+fn a_presets_tensor_is_borrowed_for_an_option() {
+    let (x, mut y) = (on_device(&[1.0]), on_device(&[2.0]));
+    add_if_given(Some(x.as_memory()), Some(y.as_memory_mut()));
+    add_if_given(None, Some(y.as_memory_mut()));
+    assert_eq!(y.to_vec(), [3.0]);
 }
 
 #[test]

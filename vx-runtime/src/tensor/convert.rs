@@ -87,14 +87,15 @@ impl<T: Element, S: Shape, M: PresetHbm> Tensor<T, S, M> {
         unsafe { Tensor::from_storage(self.extents, self.storage) }
     }
 
-    #[doc(hidden)]
-    pub fn __recast_ref<To: PresetHbm>(&self) -> &Tensor<T, S, To> {
+    /// Borrows it as another preset's, such as for an `Option<&Tensor>` of a library for `any_gpu`.
+    /// It is still counted where it was.
+    pub fn as_memory<To: PresetHbm>(&self) -> &Tensor<T, S, To> {
         // SAFETY: both types are `repr(C)` with the same fields.
         unsafe { &*ptr::from_ref(self).cast() }
     }
 
-    #[doc(hidden)]
-    pub fn __recast_mut<To: PresetHbm>(&mut self) -> &mut Tensor<T, S, To> {
+    /// As [`as_memory`](Self::as_memory), exclusively.
+    pub fn as_memory_mut<To: PresetHbm>(&mut self) -> &mut Tensor<T, S, To> {
         // SAFETY: as above.
         unsafe { &mut *ptr::from_mut(self).cast() }
     }

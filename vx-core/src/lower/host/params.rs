@@ -284,8 +284,8 @@ impl Param {
         let (shape, memory) = (self.tensor.shape(), &self.tensor.memory);
         let (widen, recast) = match self.passing {
             Passing::Owned => (quote!(__widen), quote!(__recast)),
-            Passing::Shared => (quote!(__widen_ref), quote!(__recast_ref)),
-            Passing::Exclusive => (quote!(__widen_mut), quote!(__recast_mut)),
+            Passing::Shared => (quote!(__widen_ref), quote!(as_memory)),
+            Passing::Exclusive => (quote!(__widen_mut), quote!(as_memory_mut)),
         };
         let widen = self.takes_any_shape.then(|| quote!(.#widen::<#shape>()));
         let recast = self.takes_any_hbm.then(|| quote!(.#recast::<#memory>()));

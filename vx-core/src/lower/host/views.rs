@@ -75,8 +75,8 @@ impl Host<'_> {
             .is_some_and(|it| machine.is_preset_hbm(it.placement) && it.claim.is_none())
         {
             let method = match ty {
-                Ty::Ref { mutable: true, .. } => quote!(__recast_mut),
-                Ty::Ref { .. } => quote!(__recast_ref),
+                Ty::Ref { mutable: true, .. } => quote!(as_memory_mut),
+                Ty::Ref { .. } => quote!(as_memory),
                 _ => quote!(__recast),
             };
             return Some(quote_spanned!(span=> ::vx::Tensor::#method::<#memory>(#value)));
