@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use crate::check::check_program;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Missing};
 use crate::kernel::{Trace, plan_kernels};
 use crate::machine::Machine;
 use crate::syntax::Source;
@@ -57,10 +57,10 @@ fn is_certain(fault: &Diagnostic, function: &Uninstantiated) -> bool {
     use Code::*;
     let generality = function.generality;
     match fault.code {
-        E2001 | E2002 => {
-            owner_in(&fault.message).is_none_or(|it| !function.may_change_items_of(it))
-        }
-        E6032 if fault.message.starts_with("there is no routine") => true,
+        _ if let Some(missing) = &fault.missing => match missing {
+            Missing::Name => true,
+            Missing::ItemOf(owner) => !function.may_change_items_of(owner),
+        },
         E4006 | E4010 => true,
         E2007 | E3001 | E3002 | E3003 | E3004 | E3007 | E3010 | E3025 | E6103 => {
             generality < Generality::Types
@@ -68,9 +68,4 @@ fn is_certain(fault: &Diagnostic, function: &Uninstantiated) -> bool {
         E4001 | E4002 | E4003 | E4004 | E6032 => generality == Generality::Numbers,
         _ => false,
     }
-}
-
-/// The last segment but one of the path that a message quotes.
-fn owner_in(message: &str) -> Option<&str> {
-    message.split('`').nth(1)?.rsplit("::").nth(1)
 }

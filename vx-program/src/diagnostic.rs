@@ -208,6 +208,23 @@ pub struct Diagnostic {
     pub notes: Vec<String>,
     /// The fix.
     pub help: Option<String>,
+    /// What was not found, if that is the fault.
+    pub missing: Option<Missing>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Missing {
+    /// A lone name, or a routine.
+    Name,
+    /// The last segment of a path, which was sought in this one.
+    ItemOf(String),
+}
+
+impl Missing {
+    pub fn at(path: &syn::Path) -> Self {
+        let owner = path.segments.iter().nth_back(1);
+        owner.map_or(Self::Name, |it| Self::ItemOf(it.ident.to_string()))
+    }
 }
 
 impl Diagnostic {
@@ -218,6 +235,7 @@ impl Diagnostic {
             message: message.into(),
             notes: Vec::new(),
             help: None,
+            missing: None,
         }
     }
 
@@ -228,6 +246,11 @@ impl Diagnostic {
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
+        self
+    }
+
+    pub fn missing(mut self, missing: Missing) -> Self {
+        self.missing = Some(missing);
         self
     }
 

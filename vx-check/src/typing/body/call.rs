@@ -15,7 +15,7 @@ use crate::typing::names::{Declared, Def, Namespace, name_of, segments_of};
 use crate::typing::types::{FnBound, written_generics};
 use crate::typing::unseen::Reach;
 use crate::typing::{Argument, Arguments, Edit, Env, NodeId};
-use vx_program::diagnostic::Code;
+use vx_program::diagnostic::{Code, Diagnostic, Missing};
 use vx_program::machine::{Placement, Scope};
 use vx_program::program::{Expr, ExprKind, TensorTy, Ty};
 use vx_program::suggest::{did_you_mean, quoted};
@@ -130,12 +130,9 @@ impl Body<'_, '_> {
             }
             let help = did_you_mean(&name, self.typer.names.visible(self.env.scope));
             let help = help.unwrap_or("declare it in this program, with `#[on(..)]`".into());
-            self.error(
-                Code::E2002,
-                call.span,
-                format!("device code knows no function `{name}`"),
-                help,
-            );
+            let message = format!("device code knows no function `{name}`");
+            let error = Diagnostic::new(Code::E2002, call.span, message).help(help);
+            self.report(error.missing(Missing::at(&callee.path)));
         } else if let Meaning::Local(_) = self.meaning(callee) {
             let closure = self.path(callee, ANY);
             operands.push(self.borrow(closure, false));

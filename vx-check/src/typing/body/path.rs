@@ -10,7 +10,7 @@ use crate::typing::fold::Value;
 use crate::typing::infer::Kind;
 use crate::typing::names::{Def, Namespace, Resolved, name_of, segments_of};
 use crate::typing::{Argument, NodeId};
-use vx_program::diagnostic::Code;
+use vx_program::diagnostic::{Code, Diagnostic, Missing};
 use vx_program::program::{Expr, ExprKind, LocalId, Part, Ty};
 use vx_program::scalar::{Const, Scalar};
 use vx_program::suggest::did_you_mean;
@@ -154,12 +154,12 @@ impl Body<'_, '_> {
         let help = did_you_mean(&name, known).unwrap_or_else(|| {
             "device code sees variables and this program's constants; bind any other value with `let` before the region".into()
         });
-        self.error(
+        let error = Diagnostic::new(
             Code::E2001,
             span,
             format!("device code knows no value `{name}`"),
-            help,
         );
+        self.report(error.help(help).missing(Missing::at(path)));
     }
 
     /// A use of a local, which `node` names.

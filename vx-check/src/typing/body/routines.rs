@@ -4,7 +4,7 @@ use super::call::Call;
 use super::coerce::Role;
 use super::expr::{first_token, unparenthesised};
 use super::{ANY, Body};
-use vx_program::diagnostic::Code;
+use vx_program::diagnostic::{Code, Diagnostic, Missing};
 use vx_program::program::{Expr, ExprKind, Intrinsic, Reduction, TensorTy, Ty};
 use vx_program::scalar::Scalar;
 use vx_program::suggest::one_of;
@@ -137,12 +137,9 @@ impl Body<'_, '_> {
             ),
             None => {
                 let names: Vec<&str> = ROUTINES.iter().map(|it| it.name).collect();
-                self.error(
-                    Code::E6032,
-                    call.span,
-                    format!("there is no routine `lanes::{name}`"),
-                    one_of(name, &names),
-                );
+                let message = format!("there is no routine `lanes::{name}`");
+                let error = Diagnostic::new(Code::E6032, call.span, message);
+                self.report(error.help(one_of(name, &names)).missing(Missing::Name));
             }
         }
     }
