@@ -3,6 +3,9 @@
 use std::error::Error;
 use std::fmt;
 
+#[cfg(doc)]
+use super::channel::{Receiver, Sender};
+
 /// A value that [`Sender::send`] could not send.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct SendError<T> {
