@@ -8,12 +8,11 @@ pub mod gpu {
     /// The rows of the tile that one subgroup sums.
     const BAND: usize = 16;
     const HEIGHT: usize = SUBGROUPS * BAND;
-    const WIDTH: usize = 64;
-    /// The three tiles then take 80 KiB, which every card from sm_80 on can give a block.
-    const DEPTH: usize = 64;
 
-    #[vx::kernel]
-    pub fn sgemm(
+    /// With a `SIDE` of 64 the three tiles take 80 KiB, which every card from sm_80 on can give a block.
+    /// 128 is faster, where it fits.
+    #[vx::kernel(instances(sgemm::<64>))]
+    pub fn sgemm<const SIDE: usize>(
         a: &Tensor![f32, [?m, ?k], Memory::HBM],
         b: &Tensor![f32, [?k, ?n], Memory::HBM],
         c: &mut Tensor![f32, [?m, ?n], Memory::HBM],
@@ -21,11 +20,11 @@ pub mod gpu {
         #[across(blocks)]
         for top in (0..m).step_by(HEIGHT) {
             #[across(blocks)]
-            for left in (0..n).step_by(WIDTH) {
-                let mut sums = <Tensor![f32, [SUBGROUPS, BAND, WIDTH], Memory::SMEM]>::new();
-                for depth in (0..k).step_by(DEPTH) {
-                    let mut of_a = <Tensor![f32, [HEIGHT, DEPTH], Memory::SMEM]>::new();
-                    let mut of_b = <Tensor![f32, [DEPTH, WIDTH], Memory::SMEM]>::new();
+            for left in (0..n).step_by(SIDE) {
+                let mut sums = <Tensor![f32, [SUBGROUPS, BAND, SIDE], Memory::SMEM]>::new();
+                for depth in (0..k).step_by(SIDE) {
+                    let mut of_a = <Tensor![f32, [HEIGHT, SIDE], Memory::SMEM]>::new();
+                    let mut of_b = <Tensor![f32, [SIDE, SIDE], Memory::SMEM]>::new();
                     lanes::copy(&mut of_a, a, [top, depth]);
                     lanes::copy(&mut of_b, b, [depth, left]);
                     #[across(subgroups)]
@@ -47,7 +46,7 @@ fn main() {
     let (k, n) = (2 * m + 1, m + 5);
     let (a, b) = (common::noise(m * k, 1), common::noise(k * n, 2));
     let mut c = common::zeros([m, n]);
-    gpu::sgemm(
+    gpu::sgemm::<64>(
         &common::matrix([m, k], &a),
         &common::matrix([k, n], &b),
         &mut c,

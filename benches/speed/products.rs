@@ -4,11 +4,21 @@ use vx::Tensor;
 use vx::machines::h100_sxm::Memory::HBM;
 
 use crate::kernels::common::{Matrix, matrix, noise, vector, zeros};
-use crate::kernels::{matmul, sgemm, sgemm_product};
+use crate::kernels::{matmul, sgemm};
 use crate::openblas::{self, Right};
 use crate::table::{Goal, Race, Table, Work, assert_close};
 use crate::timing::{fastest, in_turns, race};
 use crate::torch::Torch;
+
+/// The example, with tiles that fill an H100's shared memory.
+#[vx::topology(machine = h100_sxm, import crate::kernels::sgemm_product::gpu)]
+mod tile_product {
+    type Matrix = Tensor![f32, [?, ?], Memory::HBM];
+
+    pub fn sgemm(a: &Matrix, b: &Matrix, c: &mut Matrix) {
+        gpu::sgemm::<128>(a, b, c);
+    }
+}
 
 #[vx::topology(machine = h100_sxm)]
 mod gpu {
@@ -100,7 +110,7 @@ pub fn measure(table: &mut Table) {
     }
     for n in [1024, 2048] {
         row(format!("SGEMM with the tile product, {n}"), 0.9, &|| {
-            plain(n, n, sgemm_product::gpu::sgemm)
+            plain(n, n, tile_product::sgemm)
         });
     }
     table.compare(

@@ -133,7 +133,7 @@ fn products_meet_no_bank_conflicts() {
     let (a, b, mut c) = factors([128; 3]);
     sgemm::gpu::sgemm(&a, &b, &mut c);
     traffic("sgemm", c.to_vec()).is_dense();
-    sgemm_product::gpu::sgemm(&a, &b, &mut c);
+    sgemm_product::gpu::sgemm::<64>(&a, &b, &mut c);
     traffic("sgemm", c.to_vec()).is_dense();
 }
 
