@@ -9,6 +9,7 @@
 //! `docs/ir.md` follows a kernel through its [`Stage`]s.
 
 mod arrangement;
+mod classify;
 mod cloner;
 mod collective;
 mod fold;

@@ -290,6 +290,18 @@ impl Stmt {
     pub fn when(condition: Value, then: Vec<Stmt>) -> Vec<Self> {
         Self::branch(condition, then, Vec::new())
     }
+
+    /// The body of a block that is left only at its end, and any other statement as it is.
+    pub fn without_idle_block(self) -> Vec<Self> {
+        let Stmt::Block(label, mut body) = self else {
+            return vec![self];
+        };
+        body.pop_if(|last| matches!(last, Stmt::Break(to) if *to == label));
+        match body.iter().any(|stmt| stmt.exits().contains(&label)) {
+            true => vec![Stmt::Block(label, body)],
+            false => body,
+        }
+    }
 }
 
 impl If {

@@ -24,6 +24,7 @@ mod exchanges;
 mod exhaustive;
 mod expr;
 mod futures;
+mod generic_arguments;
 mod host_constants;
 mod host_methods;
 mod host_views;

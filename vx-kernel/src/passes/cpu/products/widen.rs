@@ -5,8 +5,8 @@
 use std::collections::BTreeSet;
 
 use crate::ir::{
-    Buffer, BufferId, Label, Loop, Name, Phase, Space, Stmt, SumOrder, Symbols, TileKind, TileOp,
-    Value, View, contains, count, counters,
+    Buffer, BufferId, Loop, Name, Phase, Space, Stmt, SumOrder, Symbols, TileKind, TileOp, Value,
+    View, count, counters,
 };
 use crate::passes::cpu::intervals::by_the_block;
 use crate::target::Cpu;
@@ -30,20 +30,11 @@ pub fn widen_factors(phase: &mut Phase, cpu: &Cpu) {
             widener.stmts
         }
         // What a `match` on a constant leaves would keep the copies inside it.
-        Stmt::Block(label, mut body) if is_left_only_at_its_end(label, &body) => {
-            body.pop();
-            body
-        }
+        Stmt::Block(..) => stmt.without_idle_block(),
         Stmt::For(each) => hoisted(each, &copies),
         _ => vec![stmt],
     });
     bypass_tiles(&mut phase.body, &copies, &phase.symbols);
-}
-
-fn is_left_only_at_its_end(label: Label, body: &[Stmt]) -> bool {
-    let leaves = |stmt: &Stmt| matches!(stmt, Stmt::Break(to) if *to == label);
-    body.split_last()
-        .is_some_and(|(last, rest)| leaves(last) && !contains(rest, &leaves))
 }
 
 /// Where a tile is filled only to be copied again, the second copy reads what the first one would.

@@ -32,7 +32,8 @@ impl Interior {
         for invariants in [Invariants::Assumed, Invariants::Kept] {
             let (guards, body) = Guards::of(&each, Run::of(&each.range), invariants);
             conditions.extend(guards.conditions);
-            each.body = inlined(without_idle_blocks(body));
+            // A guard that has gone may have been the only way out of a block.
+            each.body = inlined(flat_map(body, &mut Stmt::without_idle_block));
         }
         let (run, within) = (Run::of(&each.range), each.range.counter);
         let position = runs.first().plus(&within.into());
@@ -147,18 +148,4 @@ pub fn without_short_loops(body: Vec<Stmt>, symbols: &mut Symbols) -> Vec<Stmt> 
         }
         _ => vec![stmt],
     }))
-}
-
-/// A guard that has gone may have been the only way out of a block.
-fn without_idle_blocks(body: Vec<Stmt>) -> Vec<Stmt> {
-    flat_map(body, &mut |stmt| match stmt {
-        Stmt::Block(label, mut body) => {
-            body.pop_if(|last| matches!(last, Stmt::Break(to) if *to == label));
-            match body.iter().any(|stmt| stmt.exits().contains(&label)) {
-                true => vec![Stmt::Block(label, body)],
-                false => body,
-            }
-        }
-        _ => vec![stmt],
-    })
 }
