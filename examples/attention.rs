@@ -22,53 +22,44 @@ pub mod gpu {
     ) {
         let scale = 1.0 / (HEAD as f32).sqrt();
         #[across(blocks)]
-        for h in 0..heads {
-            #[across(blocks)]
-            for first in (0..n).step_by(QUERIES) {
-                let mut queries = <Tensor![bf16, [QUERIES, HEAD], Memory::SMEM]>::new();
-                let mut sums = <Tensor![f32, [QUERIES, HEAD], Memory::REG]>::new();
-                let (mut top, mut total) = (ForEachQuery::fill(f32::MIN), ForEachQuery::new());
-                lanes::copy(&mut queries, &q[h], [first, 0]);
-                #[pipeline(2)]
-                for step in (0..n.min(first + QUERIES)).step_by(KEYS) {
-                    let (mut keys, mut values) = (Keys::<HEAD>::new(), Keys::<HEAD>::new());
-                    let (mut scores, mut weights) = (Scores::<f32>::new(), Scores::<bf16>::new());
-                    let mut shrink = ForEachQuery::new();
-                    lanes::copy(&mut keys, &k[h], [step, 0]);
-                    lanes::copy(&mut values, &v[h], [step, 0]);
-                    lanes::matmul(&mut scores, &queries, keys.transposed());
-                    #[across(lanes)]
-                    #[unordered]
-                    for i in 0..QUERIES {
-                        if step >= first {
-                            for j in 0..KEYS {
-                                if step + j > first + i {
-                                    scores[i][j] = f32::MIN;
-                                }
-                            }
-                        }
-                        let old_top = top[i];
-                        for j in 0..KEYS {
-                            top[i] = top[i].max(scores[i][j]);
-                        }
-                        shrink[i] = ((old_top - top[i]) * scale).fast_exp();
-                        total[i] *= shrink[i];
-                        for j in 0..KEYS {
-                            let weight = scores[i][j].mul_add(scale, -top[i] * scale).fast_exp();
-                            weights[i][j] = weight as bf16;
-                            total[i] += weight;
-                        }
-                    }
-                    lanes::scale_rows(&mut sums, &shrink);
-                    lanes::matmul(&mut sums, &weights, &values);
-                }
+        for [h, first] in vx::tiles([heads, n], [1, QUERIES]) {
+            let queries = <Tensor![bf16, [QUERIES, HEAD], Memory::SMEM]>::load(&q[h], [first, 0]);
+            let mut sums = <Tensor![f32, [QUERIES, HEAD], Memory::REG]>::new();
+            let (mut top, mut total) = (ForEachQuery::fill(f32::MIN), ForEachQuery::new());
+            #[pipeline(2)]
+            for step in (0..n.min(first + QUERIES)).step_by(KEYS) {
+                let keys = Keys::<HEAD>::load(&k[h], [step, 0]);
+                let values = Keys::<HEAD>::load(&v[h], [step, 0]);
+                let (mut scores, mut weights) = (Scores::<f32>::new(), Scores::<bf16>::new());
+                let mut shrink = ForEachQuery::new();
+                lanes::matmul(&mut scores, &queries, keys.transposed());
                 #[across(lanes)]
+                #[unordered]
                 for i in 0..QUERIES {
-                    total[i] = 1.0 / total[i];
+                    for unseen in (first + i + 1).saturating_sub(step)..KEYS {
+                        scores[i][unseen] = f32::MIN;
+                    }
+                    let old_top = top[i];
+                    for j in 0..KEYS {
+                        top[i] = top[i].max(scores[i][j]);
+                    }
+                    shrink[i] = ((old_top - top[i]) * scale).fast_exp();
+                    total[i] *= shrink[i];
+                    for j in 0..KEYS {
+                        let weight = scores[i][j].mul_add(scale, -top[i] * scale).fast_exp();
+                        weights[i][j] = weight as bf16;
+                        total[i] += weight;
+                    }
                 }
-                lanes::scale_rows(&mut sums, &total);
-                lanes::copy(&mut out[h], &sums, [first, 0]);
+                lanes::scale_rows(&mut sums, &shrink);
+                lanes::matmul(&mut sums, &weights, &values);
             }
+            #[across(lanes)]
+            for i in 0..QUERIES {
+                total[i] = 1.0 / total[i];
+            }
+            lanes::scale_rows(&mut sums, &total);
+            lanes::copy(&mut out[h], &sums, [first, 0]);
         }
     }
 }

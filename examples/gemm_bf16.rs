@@ -15,20 +15,15 @@ pub mod gpu {
         c: &mut Tensor![f32, [?m, ?n], Memory::HBM],
     ) {
         #[across(blocks)]
-        for top in (0..m).step_by(HEIGHT) {
-            #[across(blocks)]
-            for left in (0..n).step_by(WIDTH) {
-                let mut sums = <Tensor![f32, [HEIGHT, WIDTH], Memory::REG]>::new();
-                #[pipeline(3)]
-                for depth in (0..k).step_by(DEPTH) {
-                    let mut of_a = <Tensor![bf16, [HEIGHT, DEPTH], Memory::SMEM]>::new();
-                    let mut of_b = <Tensor![bf16, [DEPTH, WIDTH], Memory::SMEM]>::new();
-                    lanes::copy(&mut of_a, a, [top, depth]);
-                    lanes::copy(&mut of_b, b, [depth, left]);
-                    lanes::matmul(&mut sums, &of_a, &of_b);
-                }
-                lanes::copy(c, &sums, [top, left]);
+        for [top, left] in vx::tiles([m, n], [HEIGHT, WIDTH]) {
+            let mut sums = <Tensor![f32, [HEIGHT, WIDTH], Memory::REG]>::new();
+            #[pipeline(3)]
+            for depth in (0..k).step_by(DEPTH) {
+                let of_a = <Tensor![bf16, [HEIGHT, DEPTH], Memory::SMEM]>::load(a, [top, depth]);
+                let of_b = <Tensor![bf16, [DEPTH, WIDTH], Memory::SMEM]>::load(b, [depth, left]);
+                lanes::matmul(&mut sums, &of_a, &of_b);
             }
+            lanes::copy(c, &sums, [top, left]);
         }
     }
 }

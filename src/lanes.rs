@@ -166,6 +166,11 @@ pub fn scale_rows<T: Element>(
     "let mut tile = <Tensor![i32, [4], Memory::SMEM]>::new();",
     "lanes::copy(&mut tile, x, [2]);",
     "lanes::copy(y, &tile, [1]);" => "[0, 4, 1, 0]")]
+///
+/// `load` makes a tile and copies into it in one step.
+#[doc = example!("i32",
+    "let tile = <Tensor![i32, [4], Memory::SMEM]>::load(x, [2]);",
+    "lanes::copy(y, &tile, [0]);" => "[4, 1, 0, 0]")]
 pub fn copy<const RANK: usize>(
     to: &mut Tensor<impl Element, impl Shape, impl Memory>,
     from: &Tensor<impl Element, impl Shape, impl Memory>,

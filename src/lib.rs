@@ -7,7 +7,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Write a program | [`macro@topology`], [`macro@kernel`], [`program!`] |
-//! | Work together in a kernel | [`lanes`], [`atomics`] |
+//! | Work together in a kernel | [`lanes`], [`atomics`], [`tiles`] |
 //! | Name a GPU | [`machines`] |
 //! | Hold data | [`struct@Tensor`], whose types [`Tensor!`] spells |
 //! | Move data | [`transfer`], [`transfer_async`], [`channel!`] |
@@ -39,7 +39,7 @@ pub use vx_runtime::{
     AxisRange, Bounded, Device, Dim, DisjointRanges, Distinct, Dyn, Element, Error, ErrorKind,
     Extents, Fixed, FixedShape, Host, Integer, Ledger, Memory, PassesFor, PresetHbm, Receiver,
     RecvError, RecvTimeoutError, Row, Rows, SendError, SendTimeoutError, Sender, Shape, Target,
-    Tensor, Token, Topology, TryRecvError, Usage, on_stream, sync, transfer, transfer_async,
+    Tensor, Token, Topology, TryRecvError, Usage, on_stream, sync, tiles, transfer, transfer_async,
     try_sync, try_transfer, usage,
 };
 #[cfg(feature = "dlpack")]

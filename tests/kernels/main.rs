@@ -27,6 +27,7 @@ mod scatter;
 mod stencils;
 mod tables;
 mod tiles;
+mod tilings;
 mod traits;
 mod views;
 mod words;

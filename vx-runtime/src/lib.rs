@@ -27,6 +27,7 @@ mod profile;
 mod storage;
 mod task;
 mod tensor;
+mod tiles;
 mod transfer;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -61,6 +62,7 @@ pub use tensor::{
     AxisRange, Bounded, Dim, Dyn, Element, Extents, Fixed, FixedShape, NoArray, PassesFor, Plain,
     Reshaped, Row, RowAt, Rows, RowsIn, Shape, Tensor,
 };
+pub use tiles::tiles;
 pub use transfer::{Token, transfer, transfer_async, try_transfer};
 
 /// No lock in this crate is held across a user's code, so a panic leaves no broken state behind it.

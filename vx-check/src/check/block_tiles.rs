@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 
 use vx_program::machine::Scope;
 use vx_program::program::{
-    Expr, ExprKind, Function, Intrinsic, Level, LocalId, Pattern, PatternKind, Program, Stmt,
-    TensorTy,
+    Contents, Expr, ExprKind, Function, Intrinsic, Level, LocalId, Pattern, PatternKind, Program,
+    Stmt, TensorTy,
 };
 
 /// The types of the tensors that block code makes in a `scope: thread` memory, if it multiplies tiles.
@@ -69,9 +69,27 @@ pub fn stages(function: &Function) -> HashMap<*const Expr, u32> {
         }
         copied.extend(each.body.tail.as_deref().and_then(copy_target));
         made.retain(|(local, _)| copied.contains(local));
-        stages.extend(made.into_iter().map(|(_, init)| (init, each.stages)));
+        let mut tiles = Vec::from_iter(made.into_iter().map(|(_, init)| init));
+        if each.stages > 1 {
+            each.body
+                .for_each_child(&mut |expr| loads(expr, &mut tiles));
+        }
+        stages.extend(tiles.into_iter().map(|tile| (tile, each.stages)));
     });
     stages
+}
+
+/// Each `load` that an iteration reaches under no branch and in no inner loop.
+fn loads(expr: &Expr, found: &mut Vec<*const Expr>) {
+    use ExprKind::*;
+    match expr.kind {
+        NewTensor {
+            contents: Contents::Loaded(_),
+            ..
+        } => found.push(expr),
+        If { .. } | Match { .. } | For(_) | ForEach { .. } | While { .. } => {}
+        _ => expr.for_each_child(&mut |child| loads(child, found)),
+    }
 }
 
 /// Each local of a pattern, with the expression that gives its value.

@@ -8,7 +8,9 @@ use super::Builder;
 use crate::ir::{Across, Range, Space, Stmt, walk};
 use vx_program::diagnostic::{Code, Diagnostic};
 use vx_program::machine::Levels;
-use vx_program::program::{self, Block, ExprKind, LabelId, Level, RangeLoop};
+use vx_program::program::{
+    self, Block, ExprKind, Function, LabelId, Level, PatternKind, RangeLoop,
+};
 
 const MOST_AXES: usize = 3;
 
@@ -68,7 +70,7 @@ impl Builder<'_> {
         });
         self.has_nest |= across.level == Level::Blocks;
         self.lanes = self.lanes.max(lanes);
-        let only_loop = only_loop(&each.body).map(|inner| inner.label);
+        let only_loop = only_loop(&each.body, self.frame.function).map(|inner| inner.label);
         self.enclosing.push(Enclosing {
             level: across.level,
             lanes: lanes.into(),
@@ -254,16 +256,21 @@ impl Builder<'_> {
     }
 }
 
-/// The `for` loop that is all of this block.
-fn only_loop(block: &Block) -> Option<&RangeLoop> {
-    let only = match (&block.stmts[..], &block.tail) {
+/// The `for` loop that is all of this block, but for the temporaries of its range.
+fn only_loop<'p>(block: &'p Block, function: &Function) -> Option<&'p RangeLoop> {
+    let is_temporary = |stmt: &&program::Stmt| {
+        matches!(stmt, program::Stmt::Let { pattern, .. }
+            if matches!(pattern.kind, PatternKind::Binding(local) if function[local].is_temporary))
+    };
+    let temporaries = block.stmts.iter().take_while(is_temporary).count();
+    let only = match (&block.stmts[temporaries..], &block.tail) {
         ([], Some(tail)) => &**tail,
         ([program::Stmt::Expr(only)], None) => only,
         _ => return None,
     };
     match &only.kind {
         ExprKind::For(each) => Some(each),
-        ExprKind::Block(inner) => only_loop(inner),
+        ExprKind::Block(inner) => only_loop(inner, function),
         _ => None,
     }
 }

@@ -191,6 +191,25 @@ impl Builder<'_> {
         Some(Operand::UNIT)
     }
 
+    /// `operands` are the source and the origin. Unlike a copy's, that is in the source, whichever is larger.
+    pub(super) fn load_tile(&mut self, tile: &Operand, operands: &[Operand], span: Span) {
+        let (Some(group), [source, origin @ ..]) = (self.routine_group(span), operands) else {
+            return;
+        };
+        let origin = self.flattened(&Operand::Parts(origin.to_vec()));
+        let mut origin = Vec::from_iter(origin.into_iter().map(|it| self.named("argument", it)));
+        for (to, from) in tile.views().into_iter().zip(source.views()) {
+            origin.resize(to.extents.len(), Value::usize(0));
+            let kind = TileKind::Copy {
+                from: window(&from.clone().spanned(span), &origin, &to.extents),
+                to: to.clone().spanned(span),
+                is_async: false,
+            };
+            let group = Some(group);
+            self.emit(Stmt::Tile(Box::new(TileOp { kind, group, span })));
+        }
+    }
+
     pub(super) fn wait(&mut self, token: &Expr, span: Span) -> Operand {
         let token = self.scalar(token);
         if self.routine_group(span).is_some() {

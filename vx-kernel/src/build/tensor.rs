@@ -43,7 +43,9 @@ impl Builder<'_> {
     ) -> Operand {
         let values: Vec<Operand> = match contents {
             Contents::Fill(value) => vec![self.operand(value)],
-            Contents::Elements(values) => values.iter().map(|it| self.operand(it)).collect(),
+            Contents::Elements(values) | Contents::Loaded(values) => {
+                values.iter().map(|it| self.operand(it)).collect()
+            }
             Contents::Zeros | Contents::Uninit => Vec::new(),
         };
         let extents: Vec<Operand> = extents.iter().map(|it| self.operand(it)).collect();
@@ -63,6 +65,7 @@ impl Builder<'_> {
             Contents::Uninit => {}
             Contents::Zeros => self.clear(&made),
             Contents::Fill(_) => self.fill(&made, shape.len(), &values[0]),
+            Contents::Loaded(_) => self.load_tile(&made, &values, tensor.span),
             Contents::Elements(_) => {
                 for (number, value) in (0..).zip(values) {
                     let indices = Value::usize(number).delinearise(&view.extents[..shape.len()]);

@@ -250,6 +250,8 @@ pub enum Contents {
     Uninit,
     /// An array literal, in row-major order.
     Elements(Vec<Expr>),
+    /// `load`: the borrowed source, and an origin in it for each axis.
+    Loaded(Vec<Expr>),
 }
 
 /// `for variable in (start..end).step_by(step).rev()`.

@@ -93,7 +93,7 @@ macro_rules! children {
                         each(extents, &mut *visit);
                         match contents {
                             Contents::Fill(value) => visit(value),
-                            Contents::Elements(values) => each(values, visit),
+                            Contents::Elements(values) | Contents::Loaded(values) => each(values, visit),
                             Contents::Zeros | Contents::Uninit => {}
                         }
                     }

@@ -32,6 +32,7 @@ impl Body<'_, '_> {
                 )
             }
             (["lanes", name], _) => self.routine(name, call),
+            (["tiles"], _) if self.as_tiles(call.node).is_some() => self.tiles_iterator(call),
             (["scoped_fence"], [ordering, scope]) if self.is_device() => {
                 self.fence(ordering, scope, call)
             }

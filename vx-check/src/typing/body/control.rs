@@ -146,6 +146,11 @@ impl Body<'_, '_> {
         }
     }
 
+    pub(super) fn label(&mut self) -> LabelId {
+        self.labels += 1;
+        LabelId(self.labels - 1)
+    }
+
     /// Types the inside of a loop or a labelled block. Also gives the type that `break`s give it.
     pub(super) fn target<T>(
         &mut self,
@@ -154,14 +159,10 @@ impl Body<'_, '_> {
         expected: &Ty,
         inside: impl FnOnce(&mut Self) -> T,
     ) -> (LabelId, Ty, T) {
-        let (id, name) = (
-            LabelId(self.labels),
-            label.map(|label| label.name.ident.clone()),
-        );
-        self.labels += 1;
+        let id = self.label();
         let target = Target {
             id,
-            name,
+            name: label.map(|label| label.name.ident.clone()),
             is_loop,
             expected: expected.clone(),
             ty: Ty::Never,

@@ -7,7 +7,8 @@ use super::expr::{first_token, unparenthesised};
 use super::{ANY, BOOL, Body, USIZE};
 use vx_program::diagnostic::Code;
 use vx_program::program::{
-    Across, Block, Constants, Expr, ExprKind, Level, Local, PatternKind, RangeLoop, Ty,
+    Across, Block, Constants, Expr, ExprKind, Level, Local, LocalId, Pattern, PatternKind,
+    RangeLoop, Ty,
 };
 use vx_program::suggest::one_of;
 use vx_program::syntax::Form;
@@ -53,6 +54,11 @@ impl<'s> WrittenRange<'s> {
 impl Body<'_, '_> {
     pub(super) fn for_(&mut self, written: &syn::ExprForLoop) -> Expr {
         let across = self.across(written);
+        if self.is_device()
+            && let Some(args) = self.as_tiles(&written.expr)
+        {
+            return self.tile_nest(written, &args, across);
+        }
         let is_variable = matches!(&*written.pat, syn::Pat::Ident(_) | syn::Pat::Wild(_));
         let kind = match WrittenRange::read(&written.expr).filter(|_| is_variable) {
             Some(range) => ExprKind::For(Box::new(self.range_loop(written, range, across))),
@@ -93,24 +99,8 @@ impl Body<'_, '_> {
         }
         let (label, _, (variable, body)) =
             self.target(written.label.as_ref(), true, &Ty::UNIT, |this| {
-                let variable = match this.irrefutable(&written.pat, &ty).kind {
-                    PatternKind::Binding(local) => local,
-                    _ => this.scope.add(Local {
-                        is_temporary: false,
-                        name: "_".into(),
-                        span: written.pat.span(),
-                        ty,
-                        mutable: false,
-                    }),
-                };
-                if this.scope[variable].mutable {
-                    this.unsupported(
-                        this.scope[variable].span,
-                        "change the variable of a `for` loop",
-                        "copy it with `let mut`",
-                    );
-                }
-                (variable, this.loop_body(&written.body))
+                let pattern = this.irrefutable(&written.pat, &ty);
+                (this.loop_variable(&pattern), this.loop_body(&written.body))
             });
         RangeLoop {
             label,
@@ -125,6 +115,27 @@ impl Body<'_, '_> {
             is_unordered: self.is_unordered(&written.attrs),
             body,
         }
+    }
+
+    /// Of a pattern that is a name or a `_`.
+    pub(super) fn loop_variable(&mut self, pattern: &Pattern) -> LocalId {
+        let PatternKind::Binding(variable) = pattern.kind else {
+            return self.scope.add(Local {
+                is_temporary: false,
+                name: "_".into(),
+                span: pattern.span,
+                ty: pattern.ty.clone(),
+                mutable: false,
+            });
+        };
+        if self.scope[variable].mutable {
+            self.unsupported(
+                self.scope[variable].span,
+                "change the variable of a `for` loop",
+                "copy it with `let mut`",
+            );
+        }
+        variable
     }
 
     fn for_each(&mut self, written: &syn::ExprForLoop, is_across: bool) -> ExprKind {
@@ -191,7 +202,7 @@ impl Body<'_, '_> {
     }
 
     /// A function that runs anywhere may bear the attribute. On the host it keeps its order.
-    fn is_unordered(&mut self, attrs: &[syn::Attribute]) -> bool {
+    pub(super) fn is_unordered(&mut self, attrs: &[syn::Attribute]) -> bool {
         let is_it = |attr: &&syn::Attribute| matches!(Form::read(attr), Some(Ok(Form::Unordered)));
         let Some(attr) = attrs.iter().find(is_it) else {
             return false;
@@ -207,7 +218,7 @@ impl Body<'_, '_> {
         true
     }
 
-    fn stages(&mut self, written: &syn::ExprForLoop) -> u32 {
+    pub(super) fn stages(&mut self, written: &syn::ExprForLoop) -> u32 {
         const MOST: i128 = 16;
         let forms = self.typer.forms(&written.attrs);
         let Some(Form::Pipeline(stages)) = forms.first() else {
@@ -312,7 +323,7 @@ impl Body<'_, '_> {
         )
     }
 
-    fn loop_body(&mut self, body: &syn::Block) -> Block {
+    pub(super) fn loop_body(&mut self, body: &syn::Block) -> Block {
         self.block_of_type(body, &Ty::UNIT, Role::Branch)
     }
 }

@@ -50,6 +50,7 @@ mod task_captures;
 mod tasks;
 mod temporaries;
 mod tensor;
+mod tiles;
 mod views;
 
 use proc_macro2::{LineColumn, Span};

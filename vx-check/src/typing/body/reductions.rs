@@ -24,7 +24,12 @@ struct Closure {
 }
 
 impl Body<'_, '_> {
-    pub(super) fn reduce_range(&mut self, reduction: Reduction, call: &Call) -> Typed {
+    pub(super) fn reduce_range(
+        &mut self,
+        reduction: Reduction,
+        is_unordered: bool,
+        call: &Call,
+    ) -> Typed {
         let [range, closure] = call.args[..] else {
             return Err(Refused);
         };
@@ -52,7 +57,7 @@ impl Body<'_, '_> {
         let intrinsic = Intrinsic::ReduceRange {
             reduction,
             inclusive: positions.inclusive,
-            is_unordered: false,
+            is_unordered,
         };
         let operands = vec![
             positions.start,

@@ -5,7 +5,7 @@ use super::coerce::Role;
 use super::expr::{first_token, unparenthesised};
 use super::{ANY, Body};
 use vx_program::diagnostic::{Code, Diagnostic, Missing};
-use vx_program::program::{Expr, ExprKind, Intrinsic, Reduction, TensorTy, Ty};
+use vx_program::program::{Contents, Expr, ExprKind, Extent, Intrinsic, Reduction, TensorTy, Ty};
 use vx_program::scalar::Scalar;
 use vx_program::suggest::one_of;
 
@@ -43,11 +43,13 @@ const ROUTINES: &[Routine] = routines! {
     matmul "&mut sums, &a, &b" => Matmul,
 };
 
+/// The name of a reduction of numbers may end in this.
+const UNORDERED: &str = "_unordered";
+
 impl Routine {
-    /// A reduction's name may end in `_unordered`.
     fn named(name: &str) -> Option<&'static Self> {
         ROUTINES.iter().find(|it| match it.intrinsic {
-            Intrinsic::Reduce(_) => it.name == name.strip_suffix("_unordered").unwrap_or(name),
+            Intrinsic::Reduce(_) => it.name == name.strip_suffix(UNORDERED).unwrap_or(name),
             _ => it.name == name,
         })
     }
@@ -90,17 +92,18 @@ impl Body<'_, '_> {
                 );
                 Err(Refused)
             }
-            Some(Intrinsic::Reduce(reduction)) => self.reduce(*reduction, call),
-            Some(Intrinsic::ReduceRange { reduction, .. }) => self.reduce_range(*reduction, call),
+            Some(Intrinsic::Reduce(reduction)) => {
+                self.reduce(*reduction, name.ends_with(UNORDERED), call)
+            }
+            Some(Intrinsic::ReduceRange { reduction, .. }) => {
+                self.reduce_range(*reduction, false, call)
+            }
             Some(Intrinsic::ReduceWith { .. }) => self.reduce_with(call),
             Some(intrinsic) => self.tile_routine(intrinsic, call),
             None => Err(Refused),
         };
         match typed {
-            Ok((mut intrinsic, operands, ty)) => {
-                if let Intrinsic::ReduceRange { is_unordered, .. } = &mut intrinsic {
-                    *is_unordered = name.ends_with("_unordered");
-                }
+            Ok((intrinsic, operands, ty)) => {
                 self.make(ExprKind::Intrinsic(intrinsic, operands), ty, call.span)
             }
             Err(Refused) => {
@@ -144,10 +147,12 @@ impl Body<'_, '_> {
         }
     }
 
-    fn reduce(&mut self, reduction: Reduction, call: &Call) -> Typed {
+    fn reduce(&mut self, reduction: Reduction, is_unordered: bool, call: &Call) -> Typed {
         let args: Vec<&syn::Expr> = call.args.iter().map(|arg| unparenthesised(arg)).collect();
         let (operands, ty) = match (reduction, &args[..]) {
-            (_, [syn::Expr::Range(_), _]) => return self.reduce_range(reduction, call),
+            (_, [syn::Expr::Range(_), _]) => {
+                return self.reduce_range(reduction, is_unordered, call);
+            }
             (Reduction::Argmax, [values, ids, count]) => {
                 let (values, ids) = (
                     self.tile(values, false, Some(1))?,
@@ -186,27 +191,20 @@ impl Body<'_, '_> {
                 let tile = self.tile(tile, true, Some(2))?;
                 let factors = self.tile(factors, false, Some(1))?;
                 self.require_element(&tile, tile.holds_numbers(), "numbers")?;
-                self.require_same_element(&factors, &tile)?;
+                self.require_same_element(&factors, &tile.ty)?;
                 vec![tile.expr, factors.expr]
             }
             (Intrinsic::Copy { in_background }, [target, source, origin]) => {
                 let target = self.tile(target, true, None)?;
-                let source = self.tile(source, false, Some(target.ty.shape.len()))?;
                 self.require_element(&target, !in_background || target.holds(|_| true), "numbers")?;
-                if *in_background
-                    || !source.holds(Scalar::is_float)
-                    || !target.holds(Scalar::is_float)
-                {
-                    self.require_same_element(&source, &target)?;
-                }
-                let origin = self.origin(origin, target.ty.shape.len())?;
-                [vec![target.expr, source.expr], origin].concat()
+                let window = self.source_and_origin(&target.ty, source, origin, !in_background)?;
+                [vec![target.expr], window].concat()
             }
             (Intrinsic::CopyRows, [tile, source, rows, origin]) => {
                 let tile = self.tile(tile, true, Some(2))?;
                 let source = self.tile(source, false, Some(2))?;
                 let rows = self.tile(rows, false, Some(1))?;
-                self.require_same_element(&source, &tile)?;
+                self.require_same_element(&source, &tile.ty)?;
                 self.require_element(&tile, tile.holds(|_| true), "numbers")?;
                 self.require_element(&rows, rows.holds(Scalar::is_int), "integers")?;
                 let origin = self.origin(origin, 2)?;
@@ -223,6 +221,62 @@ impl Body<'_, '_> {
             _ => Ty::UNIT,
         };
         Ok((routine.clone(), operands, ty))
+    }
+
+    /// `Tensor::load(&source, origin)`: a new tile, and a copy into it.
+    pub(super) fn load(&mut self, written: Option<&TensorTy>, call: &Call) -> Expr {
+        let Some(ty) = self.constructed(written, call) else {
+            return self.untold_tensor(call);
+        };
+        let errors_before = self.errors;
+        let window = match call.args[..] {
+            _ if ty.shape.iter().any(|it| !matches!(it, Extent::Fixed(_))) => {
+                let what = "`load` a tile whose shape has a `?`";
+                self.unsupported(
+                    call.span,
+                    what,
+                    "make it with `new([n])`, and `lanes::copy` into it",
+                );
+                Err(Refused)
+            }
+            [source, origin] => self.source_and_origin(&ty, source, origin, true),
+            _ => Err(Refused),
+        };
+        let kind = match window {
+            Ok(operands) => ExprKind::NewTensor {
+                contents: Contents::Loaded(operands),
+                extents: Vec::new(),
+            },
+            Err(Refused) => {
+                if self.errors == errors_before {
+                    let message = "these are not the arguments of `load`";
+                    self.error(
+                        Code::E3003,
+                        call.span,
+                        message,
+                        "write `load(&source, [origin, ..])`",
+                    );
+                }
+                ExprKind::Foreign(Vec::new())
+            }
+        };
+        self.make(kind, Ty::Tensor(ty), call.span)
+    }
+
+    /// The operands of a copy that follow its target.
+    fn source_and_origin(
+        &mut self,
+        target: &TensorTy,
+        source: &syn::Expr,
+        origin: &syn::Expr,
+        may_convert: bool,
+    ) -> Result<Vec<Expr>, Refused> {
+        let source = self.tile(source, false, Some(target.shape.len()))?;
+        let is_float = |it: &TensorTy| it.element.scalar().is_some_and(Scalar::is_float);
+        if !(may_convert && is_float(&source.ty) && is_float(target)) {
+            self.require_same_element(&source, target)?;
+        }
+        Ok([vec![source.expr], self.origin(origin, target.shape.len())?].concat())
     }
 
     fn matmul(
@@ -288,8 +342,8 @@ impl Body<'_, '_> {
         Ok(Tile { expr, ty })
     }
 
-    fn require_same_element(&mut self, tile: &Tile, other: &Tile) -> Result<(), Refused> {
-        let wanted = &other.ty.element;
+    fn require_same_element(&mut self, tile: &Tile, other: &TensorTy) -> Result<(), Refused> {
+        let wanted = &other.element;
         self.require_element(tile, tile.ty.element == *wanted, &wanted.to_string())
     }
 

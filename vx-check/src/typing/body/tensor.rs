@@ -29,6 +29,7 @@ impl Body<'_, '_> {
             ("new", _) => Constructor::New,
             ("fill", _) => Constructor::Fill,
             ("uninit", _) => Constructor::Uninit,
+            ("load", _) if self.is_device() => return Some(self.load(written, call)),
             _ if self.is_device() => return None,
             ("check", [tensor]) => return Some(self.checked(written?.claim?, tensor, true, call)),
             ("default", []) => Constructor::New,
@@ -54,29 +55,30 @@ impl Body<'_, '_> {
             ("from", [_]) | ("from_vec", [_, _]) => return Some(self.of_elements(written, call)),
             _ => return None,
         };
-        Some(
-            match written
-                .cloned()
-                .or_else(|| self.tensor_by_use(call.expected, call))
-            {
-                Some(tensor) => self.new_tensor(tensor, constructor, call),
-                None => {
-                    if self.errors == 0 && !self.typer.has_refused_declarations {
-                        let help =
-                            "write its type, as in `<Tensor![f32, [4], Memory::NAME]>::new()`";
-                        self.device_error(
-                            Code::E3029,
-                            call.span,
-                            "nothing tells which tensor this makes",
-                            help,
-                        );
-                    }
-                    let operands = self.exprs(call.args.iter().copied());
-                    let ty = self.fresh(call.node, Kind::Any);
-                    self.make(ExprKind::Foreign(operands), ty, call.span)
-                }
-            },
-        )
+        Some(match self.constructed(written, call) {
+            Some(tensor) => self.new_tensor(tensor, constructor, call),
+            None => self.untold_tensor(call),
+        })
+    }
+
+    pub(super) fn constructed(
+        &mut self,
+        written: Option<&TensorTy>,
+        call: &Call,
+    ) -> Option<TensorTy> {
+        (written.cloned()).or_else(|| self.tensor_by_use(call.expected, call))
+    }
+
+    /// A constructor whose type is not known, or not yet.
+    pub(super) fn untold_tensor(&mut self, call: &Call) -> Expr {
+        if self.errors == 0 && !self.typer.has_refused_declarations {
+            let help = "write its type, as in `<Tensor![f32, [4], Memory::NAME]>::new()`";
+            let message = "nothing tells which tensor this makes";
+            self.device_error(Code::E3029, call.span, message, help);
+        }
+        let operands = self.exprs(call.args.iter().copied());
+        let ty = self.fresh(call.node, Kind::Any);
+        self.make(ExprKind::Foreign(operands), ty, call.span)
     }
 
     /// The type of the tensor that a call gives, from what is expected of it, or from its later uses.
@@ -234,9 +236,7 @@ impl Body<'_, '_> {
     ) -> Expr {
         let extents = self.check(extents, &Ty::sequence(USIZE), Role::Argument);
         let placement = self.target_of(target);
-        let by_use = written
-            .cloned()
-            .or_else(|| self.tensor_by_use(call.expected, call));
+        let by_use = self.constructed(written, call);
         let ty = match (&extents.ty, placement) {
             _ if by_use.is_none() && !self.infer.is_final() => self.fresh(call.node, Kind::Any),
             (

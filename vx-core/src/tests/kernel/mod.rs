@@ -10,6 +10,7 @@ mod products;
 mod races;
 mod routines;
 mod schedules;
+mod tilings;
 #[cfg(feature = "gpu")]
 mod tuning;
 mod verifier;

@@ -263,7 +263,9 @@ impl Row<'_, '_> {
         is_uniform: bool,
     ) -> Result<Vec<Stmt>, Obstacle> {
         if self.carried(&each.body).is_empty() {
-            return self.independent_columns(each, count);
+            // A mask's range is empty in most rows, which one test then spares those of the columns.
+            let has_any = each.range.start.below(&each.range.end);
+            return Ok(Stmt::when(has_any, self.independent_columns(each, count)?));
         }
         let depends = "an iteration over its columns needs what the one before has left";
         let reduction = Reduction::of(each, self.symbols()).map_err(|unfit| match unfit {
