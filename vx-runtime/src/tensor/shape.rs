@@ -6,10 +6,15 @@ use crate::error::{Cause, Error};
 use crate::sealed::Sealed;
 
 /// An axis of exactly `N` elements.
+///
+/// Where rustc finds it and expects another kind of axis, convert the tensor as [`Dyn`] shows.
 #[derive(Debug)]
 pub enum Fixed<const N: usize> {}
 
 /// An axis whose extent is known only at run time: `?`.
+///
+/// Where rustc finds it and expects a [`Fixed`], write `t.try_into()?`, `(&t).try_into()?` or
+/// `(&mut t).try_into()?`. Each checks the extents, and copies nothing.
 #[derive(Debug)]
 pub enum Dyn {}
 

@@ -3,6 +3,9 @@
 //! A `?` in a borrowed parameter takes any axis, so that a fixed extent passes for it, and the fixed
 //! axes beside it take a `?`. On `any_gpu`, `HBM` takes that of any preset. What the type then no
 //! longer says is checked at the start of the body, which sees the declared type.
+//!
+//! Any other shape stays exact. A bound in its place could word its own error, but rustc would no
+//! longer infer the argument of `k(&t.try_into()?)`.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
