@@ -18,6 +18,15 @@ pub fn check(before: &[Stmt], nest: &Stmt, symbols: &Symbols) -> Result<(), Diag
             let message = "`across blocks` must stand at the top of its region, with no branch, loop or `return` around it";
             first.get_or_insert(misuse(each.span, message, "move that control flow into the blocks, or out to the host"));
         }
+        Stmt::For(each)
+            if stmt.is_lane_loop()
+                && let Some((Stmt::For(inner), header)) = each.body.split_last()
+                && inner.across.is_some()
+                && header.iter().any(|stmt| symbols.writes_memory(stmt)) =>
+        {
+            let message = "every lane computes this loop's range, so that cannot write a tensor, or print";
+            first.get_or_insert(misuse(inner.span, message, "do that in a lane loop before this nest"));
+        }
         _ => {}
     });
     walk(before, &mut |stmt| {

@@ -18,6 +18,7 @@ use crate::ir::{
 };
 use crate::limits;
 use vx_program::diagnostic::{Code, Diagnostic, Diagnostics};
+use vx_program::program::Level;
 
 /// How many more pairs of accesses are searched for a race, once one has no proof.
 const OTHER_PAIRS: usize = 4;
@@ -185,6 +186,9 @@ impl<'a> Races<'a> {
                     proved.insert(key);
                     premises = premises | more;
                 }
+                Err(_) if is_in_the_range(pair.references[1], each) && !may_meet(&pair) => {
+                    return Err(messages::changed_range(&pair, symbols));
+                }
                 Err(conflict) if !may_meet(&pair) => {
                     // A race that can be shown says more than a proof that has failed.
                     let is_unproved = matches!(conflict, Conflict::Unproved);
@@ -269,6 +273,13 @@ fn pairs(references: &[&Reference]) -> impl Iterator<Item = (usize, usize)> {
         });
         others.map(move |(second, _)| (first, second))
     })
+}
+
+/// Of a reference that the survey gives the loop.
+fn is_in_the_range(reference: &Reference, each: &Loop) -> bool {
+    let place = |access: &Access| (access.buffer, access.span.start());
+    let is_it = |(_, access, _)| place(access) == place(&reference.access);
+    each.level() == Some(Level::Lanes) && !accesses(&each.body).into_iter().any(is_it)
 }
 
 /// Whether every iteration of a plain loop stores to this element, at constant indices.

@@ -128,3 +128,21 @@ fn unordered_stands_on_any_loop_of_device_code() {
     );
     crate::testing::check("pub fn both() on Topology::Any { #[unordered] for i in 0..4 {} }");
 }
+
+#[test]
+fn every_lane_computes_the_range_of_an_inner_axis() {
+    let nest = |range: &str| {
+        format!(
+            "for _ in 0..1 across blocks {{ for i in 0..4 across lanes {{ for j in {range} across lanes(8) {{ m[i][j] = 0.0; }} }} }}"
+        )
+    };
+    check(&nest("0..a[i][0] as usize"));
+    check(&nest("1..m[i][0] as usize"));
+    check(&(nest("0..m[i][0] as usize") + "//~ E6032 the range of `j`"));
+    for effect in [
+        "y[i] = 1.0",
+        "atomic_fetch_add_u32(count, 0, 1, AtomicOrdering::Relaxed)",
+    ] {
+        check(&(nest(&format!("0..({{ {effect}; 8 }})")) + "//~ E6032"));
+    }
+}

@@ -61,7 +61,7 @@ pub struct Iterations {
     pub counter: Atom,
     /// The loop's variable in the source.
     pub variable: (Var, Affine),
-    /// The references inside the loop.
+    /// The references inside the loop, and those in the range of an inner axis of lanes.
     pub references: std::ops::Range<usize>,
 }
 

@@ -4,6 +4,19 @@ use super::Obstacle;
 use crate::analysis::prove::{Conflict, Pair, Witness};
 use crate::ir::{Symbols, Var};
 
+/// The second reference stands in the range of an inner axis of lanes.
+pub fn changed_range(pair: &Pair, symbols: &Symbols) -> Obstacle {
+    let [write, other] = pair.references.map(|it| &it.access);
+    let what = format!(
+        "every lane computes the range of `{}`, and uses an element of `{}` there that line {} may write",
+        symbols.name(pair.iterations.variable.0),
+        symbols[write.buffer].name,
+        write.span.start().line
+    );
+    let help = "compute the range's ends into a tile, in a lane loop before this nest";
+    Obstacle::new(other.span, what, help)
+}
+
 /// `is_read` tells whether the loop also reads the tensor.
 pub fn obstacle(pair: &Pair, conflict: Conflict, is_read: bool, symbols: &Symbols) -> Obstacle {
     let [write, other] = pair.references;

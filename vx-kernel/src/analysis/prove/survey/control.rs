@@ -107,6 +107,14 @@ impl Walker {
                 }
                 this.stmts(body);
             });
+            // Each lane of an inner axis computes that axis's range, while others may be in its body.
+            if let (Stmt::For(each), true) = (stmt, stmt.is_lane_loop())
+                && let Some(inner) = each.lane_axes().get(1)
+                && let start = self.found.loops[&range.counter].references.start
+                && let Some(inner) = self.found.loops.get_mut(&inner.range.counter)
+            {
+                inner.references.start = start;
+            }
         }
         self.counters.push(None);
         let counted = usize::from(stmt.range().is_some());
