@@ -13,6 +13,7 @@ mod folds;
 mod grids;
 mod literals;
 mod long;
+mod masks;
 mod moves;
 mod names;
 mod numbers;

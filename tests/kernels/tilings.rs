@@ -25,7 +25,7 @@ mod gpu {
         for [top, left] in tiles([m, n], SHAPE) {
             let tile = <Tensor![i32, [4, 8], Memory::SMEM]>::load(x, [top, left]);
             let total = lanes::sum(0..32, |e| tile[e / 8][e % 8]);
-            #[across(lanes)]
+            #[across(lanes(3))]
             for [i, j] in tiles([4, 8], [1; 2]) {
                 if top + i < m && left + j < n {
                     y[top + i][left + j] = total;
@@ -47,7 +47,8 @@ mod gpu {
 
     #[vx::kernel]
     pub fn in_plain_loops(y: &mut Tensor![usize, [?m, ?n], Memory::HBM]) {
-        for [i, j] in vx::tiles([m, n], [2, 3]) {
+        let shape = [m, n];
+        for [i, j] in vx::tiles(shape, [2, 3]) {
             y[i][j] = 10 * i + j;
         }
     }
@@ -96,6 +97,19 @@ mod gpu {
         }
     }
 
+    /// An array of a few integers has no storage until it is written.
+    #[vx::kernel]
+    pub fn picks(y: &mut Tensor![usize, [?n], Memory::HBM]) {
+        for i in 0..n {
+            let mut first = y[i];
+            let before = [first, i, n];
+            first += 1;
+            let mut after = before;
+            after[i % 3] = first;
+            y[i] = 100 * before[y[i]] + 10 * after[0] + after[i % 3];
+        }
+    }
+
     /// The origin is in the source, though that is the smaller.
     #[vx::kernel]
     pub fn widen(x: &Tensor![f32, [?], Memory::HBM], y: &mut Tensor![f32, [?], Memory::HBM]) {
@@ -125,8 +139,8 @@ mod gpu {
         for _ in 0..1 {
             let mut digits = 0;
             #[pipeline(3)]
-            for [top, left] in tiles([m, n], SHAPE) {
-                let tile = <Tensor![i32, [4, 8], Memory::SMEM]>::load(x, [top, left]);
+            for origin in tiles([m, n], SHAPE) {
+                let tile = <Tensor![i32, [4, 8], Memory::SMEM]>::load(x, origin);
                 digits = 7 * digits + tile[0][0] + tile[3][7];
             }
             y[0] = digits;
@@ -219,4 +233,12 @@ fn a_pipeline_runs_its_loads_along_the_last_axis() {
     let corners = vx::tiles(shape, [4, 8]).map(|[i, j]| at(i, j) + at(i + 3, j + 7));
     let digits = corners.fold(0, |digits, corner| 7 * digits + corner);
     assert_eq!(y.to_vec(), [digits]);
+}
+
+#[test]
+fn an_array_of_sizes_is_an_array_like_any_other() {
+    let mut y = vector([1, 2, 0, 2]);
+    gpu::picks(&mut y);
+    assert_eq!(y.to_vec(), [22, 423, 1, 433]);
+    assert_fault(gpu::try_picks(&mut vector([3])), "out of range");
 }

@@ -87,7 +87,16 @@ fn loads(expr: &Expr, found: &mut Vec<*const Expr>) {
             contents: Contents::Loaded(_),
             ..
         } => found.push(expr),
-        If { .. } | Match { .. } | For(_) | ForEach { .. } | While { .. } => {}
+        If {
+            condition: ref first,
+            ..
+        }
+        | Match {
+            value: ref first, ..
+        }
+        | And(ref first, _)
+        | Or(ref first, _) => loads(first, found),
+        For(_) | ForEach { .. } | While { .. } | Closure { .. } => {}
         _ => expr.for_each_child(&mut |child| loads(child, found)),
     }
 }

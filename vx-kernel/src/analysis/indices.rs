@@ -9,6 +9,8 @@ const LARGEST_STRIDE: i128 = 1 << 16;
 /// Constants below this stay within an instruction's own offset.
 const LARGEST_DISPLACEMENT: i128 = 1 << 20;
 
+pub type Bounds = std::ops::RangeInclusive<i128>;
+
 impl Value {
     /// How much it grows as a counter or a coordinate grows by one, if that is a small constant.
     pub fn stride(&self, along: &Value) -> Option<i128> {
@@ -94,6 +96,33 @@ impl Value {
             }
             _ => self.as_u64(),
         }
+    }
+
+    /// Where an integer lies, by its own shape and by what is `known` of its variables.
+    pub fn bounds(&self, known: &dyn Fn(Var) -> Option<Bounds>) -> Bounds {
+        let of = |it: &Value| it.bounds(known).into_inner();
+        let found = match self.as_apply() {
+            None => (self.as_int().map(|it| it..=it)).or_else(|| known(self.as_var()?)),
+            Some(_) if let Some(inner) = self.as_integer_cast() => Some(inner.bounds(known)),
+            Some((op, [.., a, b])) if a.ty().is_int() => {
+                let ((a, b), (c, d)) = (of(a), of(b));
+                match op {
+                    Op::Binary(BinOp::Add) => Some(a + c..=b + d),
+                    Op::Binary(BinOp::Sub) => Some(a - d..=b - c),
+                    Op::Binary(BinOp::Rem | BinOp::And) if a >= 0 => {
+                        self.upper_bound().map(|most| 0..=most.into())
+                    }
+                    Op::Method(Method::Min) => Some(a.min(c)..=b.min(d)),
+                    Op::Method(Method::Max) => Some(a.max(c)..=b.max(d)),
+                    Op::Select => Some(a.min(c)..=b.max(d)),
+                    _ => None,
+                }
+            }
+            Some(_) => None,
+        };
+        let any = self.ty().range();
+        let never_wraps = |it: &Bounds| any.contains(it.start()) && any.contains(it.end());
+        found.filter(never_wraps).unwrap_or(any)
     }
 
     /// The dividend, and its part that this is, in any spelling. It holds where the dividend is not negative.

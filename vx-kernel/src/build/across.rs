@@ -61,20 +61,25 @@ impl Builder<'_> {
         each: &RangeLoop,
         range: &Range,
     ) -> Across {
+        let inner = only_loop(&each.body, self.frame.function);
+        let around = [
+            self.level(),
+            inner.and_then(|it| Some(it.across.as_ref()?.level)),
+        ];
+        let is_one_of_several = around.contains(&Some(across.level));
         let entered = self
             .placed(across, each)
-            .and_then(|levels| self.sized(across, range, levels));
+            .and_then(|levels| self.sized(across, range, levels, is_one_of_several));
         let (sized, lanes) = entered.unwrap_or_else(|error| {
             self.refuse(error);
             (Across::Blocks(None), 1)
         });
         self.has_nest |= across.level == Level::Blocks;
         self.lanes = self.lanes.max(lanes);
-        let only_loop = only_loop(&each.body, self.frame.function).map(|inner| inner.label);
         self.enclosing.push(Enclosing {
             level: across.level,
             lanes: lanes.into(),
-            only_loop,
+            only_loop: inner.map(|it| it.label),
         });
         sized
     }
@@ -182,6 +187,7 @@ impl Builder<'_> {
         across: &program::Across,
         range: &Range,
         levels: Levels,
+        is_one_of_several: bool,
     ) -> Result<(Across, u32), Diagnostic> {
         let (span, name) = (across.span, level_name(across.level));
         let stated = across.width.as_ref().map(|width| self.scalar(width));
@@ -204,12 +210,11 @@ impl Builder<'_> {
             .as_u64()
             .map(|width| width.max(1))
         else {
-            let example = if across.level == Level::Lanes && !self.in_subgroup() {
-                256
-            } else if across.level == Level::Lanes {
-                32
-            } else {
-                4
+            let example = match across.level {
+                Level::Lanes if self.in_subgroup() => 32,
+                Level::Lanes if is_one_of_several => 8,
+                Level::Lanes => 256,
+                _ => 4,
             };
             let message = format!("the number of {name} must be known when compiling");
             return Err(misuse(

@@ -246,6 +246,9 @@ impl Builder<'_> {
         if self.holds_places(&whole.ty) {
             return self.stacked(&values, whole.span);
         }
+        if let Some(table) = self.table_of_integers(&values, whole.span) {
+            return table;
+        }
         let array = self.allocate(&whole.ty, Origin::temporary(whole.span));
         for (position, value) in (0..).zip(&values) {
             self.write(&array.at(&Value::usize(position), whole.span), value);

@@ -25,6 +25,14 @@ impl Builder<'_> {
 }
 
 impl Interval {
+    /// `a..=7` becomes `a..8`.
+    pub fn exclude_a_constant_end(&mut self) {
+        let past = self.end.as_int().map(|end| end + 1);
+        if let Some(past) = past.filter(|it| self.inclusive && self.end.ty().range().contains(it)) {
+            (self.end, self.inclusive) = (self.end.like(past), false);
+        }
+    }
+
     /// How many values a walk in steps of `step` meets, as a `usize`.
     ///
     /// A count of 2^64 is given as one less. No loop lives to tell the difference.

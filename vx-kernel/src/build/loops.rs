@@ -135,9 +135,13 @@ impl Builder<'_> {
     /// The range to count over and, where its counter is not the loop's variable, what binds that.
     fn range(&mut self, each: &RangeLoop) -> (Range, Option<Stmt>) {
         let name = &self.frame.function[each.variable].name;
-        let interval = self.interval(&each.start, &each.end, each.inclusive);
+        let mut interval = self.interval(&each.start, &each.end, each.inclusive);
         let variable = self.symbols.var(name, interval.start.ty());
-        if !each.inclusive && !each.reversed && each.step.is_none() {
+        let is_plain = !each.reversed && each.step.is_none();
+        if is_plain {
+            interval.exclude_a_constant_end();
+        }
+        if is_plain && !interval.inclusive {
             let plain = Range {
                 counter: variable,
                 start: interval.start,

@@ -1,4 +1,4 @@
-//! Arrays of constants. Until the program needs a copy that it can write, they have no storage.
+//! Arrays of constants, or of a few integers. Until the program needs a copy that it can write, they have no storage.
 
 use proc_macro2::Span;
 
@@ -15,11 +15,35 @@ const MOST_STORES: u64 = 256;
 const MOST_ENTRIES: usize = 1 << 20;
 /// A table with a larger entry is taken to hold data.
 const LARGEST_INDEX: i128 = 1 << 20;
+/// As many as a tensor has axes, so that the passes see through a shape or an origin.
+const MOST_INTEGERS: usize = 8;
 
 impl Builder<'_> {
     /// The array that the expression spells out, if all its elements are constants.
     pub(super) fn table(&mut self, array: &Expr) -> Option<Operand> {
         self.tables_of(&array.ty, &[array], &[], array.span)
+    }
+
+    /// The array of these items, if they are a few integers.
+    pub(super) fn table_of_integers(&mut self, items: &[Operand], span: Span) -> Option<Operand> {
+        let integer = |item: &Operand| match item {
+            Operand::Value(value) if value.ty().is_int() => Some(value.clone()),
+            _ => None,
+        };
+        let values: Vec<Value> = items.iter().map(integer).collect::<Option<_>>()?;
+        (1..=MOST_INTEGERS).contains(&values.len()).then(|| {
+            let values = Vec::from_iter(values.into_iter().map(|it| self.named("item", it)));
+            self.new_table(&[Value::usize(values.len() as u64)], values, span)
+        })
+    }
+
+    fn new_table(&mut self, shape: &[Value], values: Vec<Value>, span: Span) -> Operand {
+        let buffer = self.symbols.buffer(Buffer {
+            span,
+            ..Buffer::temporary("table", values[0].ty(), shape.to_vec())
+        });
+        self.tables.insert(buffer, values);
+        Operand::View(View::whole(buffer, shape.to_vec(), span))
     }
 
     /// `items` are the elements of an array of this shape. It has a table for each of their fields.
@@ -36,12 +60,7 @@ impl Builder<'_> {
                 let values = values
                     .collect::<Option<_>>()
                     .filter(|_| !items.is_empty())?;
-                let buffer = self.symbols.buffer(Buffer {
-                    span,
-                    ..Buffer::temporary("table", *element, shape.to_vec())
-                });
-                self.tables.insert(buffer, values);
-                Some(Operand::View(View::whole(buffer, shape.to_vec(), span)))
+                Some(self.new_table(shape, values, span))
             }
             Ty::Array { item, len } => {
                 let count = usize::try_from((*len)?)
@@ -89,6 +108,13 @@ impl Builder<'_> {
                     .get(position as usize)
                     .map_or(Value::zero(ty), Value::clone),
             );
+        }
+        if values.iter().any(|it| it.as_const().is_none()) {
+            let choose = |others: Value, (at, item): (u64, &Value)| {
+                position.equals(&Value::usize(at)).select(item, &others)
+            };
+            let item = (1..).zip(&values[1..]).fold(values[0].clone(), choose);
+            return Some(self.named("entry", item));
         }
         let table = stored(values);
         let stored_as = table.element;

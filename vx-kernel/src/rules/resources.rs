@@ -2,7 +2,7 @@
 
 use crate::analysis::arena::Arena;
 use crate::analysis::unrolling;
-use crate::ir::{Layout, Phase, Space, Stmt};
+use crate::ir::{BufferId, Layout, Phase, Role, Space, Stmt, declared};
 use crate::target::Gpu;
 use crate::{Kernel, limits};
 use vx_program::diagnostic::{Code, Diagnostic};
@@ -67,8 +67,12 @@ fn shared_memory(kernel: &Kernel, phase: &Phase, gpu: &Gpu) -> Result<(), Diagno
         "the tiles of `{}` need {need} bytes of shared memory, and a block on {} has {}",
         kernel.name, gpu.chip, gpu.shared_bytes
     );
-    Err(Diagnostic::new(Code::E6101, kernel.span, message)
-        .help("use smaller tiles, or fewer at once"))
+    let is_staged = |tile: BufferId| matches!(phase.symbols[tile].role, Role::Stages | Role::Fed);
+    let help = match declared(&phase.body).into_iter().any(is_staged) {
+        true => "use smaller tiles, or fewer stages in `#[pipeline(..)]`",
+        false => "use smaller tiles, or fewer at once",
+    };
+    Err(Diagnostic::new(Code::E6101, kernel.span, message).help(help))
 }
 
 pub fn parameter_bytes(phase: &Phase) -> u64 {

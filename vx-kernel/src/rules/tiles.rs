@@ -75,5 +75,5 @@ pub fn check(phase: &Phase, gpu: &Gpu, diagnostics: &mut Diagnostics) {
 fn waits(span: proc_macro2::Span) -> Diagnostic {
     Diagnostic::new(Code::W1104, span, "this loop is pipelined, but not all that it copies can run ahead")
         .note("a copy runs ahead if it is the first use of a tile that the loop's body makes, stands under no `if`, and depends on nothing that the loop changes; a loop with `break`, `continue` or `return` has none")
-        .help("make each tile in the loop, and fill it with `lanes::copy` from an origin that is computed from the loop's variable")
+        .help("make each tile in the loop, with `load` or for a `lanes::copy`, from an origin that is computed from the loop's variable")
 }

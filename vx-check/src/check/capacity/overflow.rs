@@ -5,8 +5,9 @@ use proc_macro2::Span;
 use super::bytes::Bytes;
 use super::figures::{Peak, WorkingSets};
 use super::tensors::granule_note;
+use crate::check::block_tiles::stages;
 use vx_program::diagnostic::{Code, Diagnostic};
-use vx_program::machine::{Machine, Placement};
+use vx_program::machine::{Machine, Placement, Scope};
 use vx_program::program::{FunctionId, Program};
 
 /// A longer list of tensors or of calls is cut short.
@@ -55,7 +56,16 @@ impl Subject<'_> {
     fn too_many_tensors(self, peak: &Peak) -> Diagnostic {
         let (name, count) = (&self.program[self.function].name, peak.tensors);
         let what = format!("`{name}` holds {count} tensors at once, which take");
-        self.refusal(Code::E6010, &what, peak, Vec::new())
+        let refusal = self.refusal(Code::E6010, &what, peak, Vec::new());
+        let scope = self.program.machine[self.placement.memory].scope;
+        if matches!(scope, Some(Scope::Sm | Scope::Cta))
+            && !stages(&self.program[self.function]).is_empty()
+        {
+            return refusal.note(
+                "a tile of a `#[pipeline(n)]` loop counts `n` times, so fewer stages take less",
+            );
+        }
+        refusal
     }
 
     fn too_much_along_calls(self, code: Code, peak: &Peak) -> Diagnostic {

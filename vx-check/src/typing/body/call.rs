@@ -126,7 +126,10 @@ impl Body<'_, '_> {
                 return self.foreign(Vec::new(), Ty::Unknown, call.span);
             }
             let help = did_you_mean(&name, self.typer.names.visible(self.env.scope));
-            let help = help.unwrap_or("declare it in this program, with `#[on(..)]`".into());
+            let help = help.unwrap_or_else(|| match name.as_str() {
+                "tiles" => "write `vx::tiles`".into(),
+                _ => "declare it in this program, with `#[on(..)]`".into(),
+            });
             let message = format!("device code knows no function `{name}`");
             let error = Diagnostic::new(Code::E2002, call.span, message).help(help);
             self.report(error.missing(Missing::at(&callee.path)));

@@ -182,7 +182,11 @@ impl Body<'_, '_> {
         } else if !matches!(items.ty.peeled(), Ty::Array { len: Some(_), .. })
             && self.errors == errors_before
         {
-            self.unsupported(span, "loop over anything but a range or an array", help);
+            self.unsupported(
+                span,
+                "loop over anything but a range, an array or `vx::tiles`",
+                help,
+            );
         }
         let item = item_type(&items.ty).unwrap_or(Ty::Unknown);
         let (label, _, (pattern, body)) =

@@ -369,23 +369,29 @@ impl Body<'_, '_> {
     }
 
     fn origin(&mut self, node: &syn::Expr, axes: usize) -> Result<Vec<Expr>, Refused> {
+        let errors_before = self.errors;
         match unparenthesised(node) {
-            syn::Expr::Array(array) if array.elems.len() == axes => Ok(array
-                .elems
-                .iter()
-                .map(|index| self.integer(index))
-                .collect()),
-            _ => {
-                let help = format!("write an array of {axes} integers here");
-                self.error(
-                    Code::E3003,
-                    first_token(node),
-                    "a copy's origin has one index for each axis",
-                    help,
-                );
-                Err(Refused)
+            syn::Expr::Array(array) if array.elems.len() == axes => {
+                return Ok(array.elems.iter().map(|it| self.integer(it)).collect());
             }
+            syn::Expr::Path(_) => {
+                let array = self.expr(node, ANY);
+                if let Ty::Array { item, len } = &array.ty
+                    && *len == Some(axes as u64)
+                    && (matches!(**item, Ty::Scalar(it) if it.is_int()) || !self.is_final())
+                {
+                    return Ok(self.items_in(&array, axes as u64));
+                }
+            }
+            _ => {}
         }
+        if self.errors == errors_before {
+            let message = "a copy's origin has one index for each axis";
+            let help =
+                format!("write out an array of {axes} integers, or name a variable that holds one");
+            self.error(Code::E3003, first_token(node), message, help);
+        }
+        Err(Refused)
     }
 }
 

@@ -1,18 +1,17 @@
 //! `vx::tiles`. In device code a `for` over it becomes a nest of range loops, one for each axis.
 
-use syn::spanned::Spanned;
-
 use super::call::Call;
 use super::coerce::Role;
 use super::expr::{first_token, unparenthesised};
 use super::literal::constant;
+use super::loops::item_type;
 use super::path::Meaning;
 use super::{Body, USIZE};
 use crate::typing::names::Namespace;
 use vx_program::diagnostic::Code;
 use vx_program::program::{
-    Across, Block, Constants, Expr, ExprKind, LabelId, LocalId, Pattern, PatternKind, RangeLoop,
-    Stmt, Ty,
+    Across, Block, Constants, Expr, ExprKind, LabelId, Local, LocalId, Pattern, PatternKind,
+    RangeLoop, Stmt, Ty,
 };
 use vx_program::scalar::{Const, Scalar};
 
@@ -46,7 +45,7 @@ impl Body<'_, '_> {
 
     /// A call that is not the head of a `for` in device code.
     pub(super) fn tiles_iterator(&mut self, call: &Call) -> Expr {
-        self.unsupported(call.span, "keep or adapt the iterator `tiles`", EXAMPLE);
+        self.unsupported(call.span, "use `tiles` but at the head of a `for`", EXAMPLE);
         let args = call.args.iter();
         let args = Vec::from_iter(args.map(|arg| self.expr(arg, &Ty::sequence(USIZE))));
         let origin = args.first().map(|extents| origin_type(rank(extents)));
@@ -61,11 +60,6 @@ impl Body<'_, '_> {
     ) -> Expr {
         let (span, mut stmts) = (written.for_token.span, Vec::new());
         let axes = self.axes(written, args, &mut stmts);
-        if let (Some(width), 2..) = (across.as_ref().and_then(|it| it.width.as_ref()), axes.len()) {
-            let message = "a width belongs to one axis, and this loop has several";
-            let help = "write a loop for each axis, each with its own `across`";
-            self.error(Code::E6032, width.span, message, help);
-        }
         let origin = match axes.len() {
             0 => Ty::Unknown,
             rank => origin_type(Some(rank as u64)),
@@ -73,14 +67,11 @@ impl Body<'_, '_> {
         let outer_labels = Vec::from_iter(axes.iter().skip(1).map(|_| self.label()));
         let (innermost, _, (variables, mut body)) =
             self.target(written.label.as_ref(), true, &Ty::UNIT, |this| {
-                let errors_before = this.errors;
                 let pattern = this.irrefutable(&written.pat, &origin);
-                let variables = this.origin_variables(&pattern);
-                if variables.is_none() && this.errors == errors_before && !axes.is_empty() {
-                    let what = "bind a tile's origin other than by a name or a `_` for each axis";
-                    this.unsupported(written.pat.span(), what, EXAMPLE);
-                }
-                (variables.unwrap_or_default(), this.loop_body(&written.body))
+                let (variables, binding) = this.origin_variables(pattern, axes.len());
+                let mut body = this.loop_body(&written.body);
+                body.stmts.splice(..0, binding);
+                (variables, body)
             });
 
         // `continue` takes the next tile, and `break` leaves all the axes.
@@ -154,31 +145,56 @@ impl Body<'_, '_> {
                 .collect(),
             ExprKind::Repeat(item) => vec![evaluated(self, *item); len as usize],
             _ => {
-                let base = Box::new(evaluated(self, array));
-                let item = |position: u64| {
-                    let index = constant(Const::Int(position.into()), Scalar::Usize, base.span);
-                    let kind = ExprKind::Index {
-                        base: base.clone(),
-                        index: Box::new(index),
-                    };
-                    let item = self.make(kind, USIZE, base.span);
-                    evaluated(self, item)
-                };
-                (0..len).map(item).collect()
+                let array = evaluated(self, array);
+                let items = self.items_in(&array, len).into_iter();
+                items.map(|item| evaluated(self, item)).collect()
             }
         }
     }
 
-    fn origin_variables(&mut self, origin: &Pattern) -> Option<Vec<LocalId>> {
-        let PatternKind::Aggregate(parts) = &origin.kind else {
-            return None;
+    /// Of a place that holds an array, which each of them evaluates again.
+    pub(super) fn items_in(&self, array: &Expr, len: u64) -> Vec<Expr> {
+        let ty = item_type(array.ty.peeled()).unwrap_or(Ty::Unknown);
+        let item = |position: u64| {
+            let index = constant(Const::Int(position.into()), Scalar::Usize, array.span);
+            let [base, index] = [array.clone(), index].map(Box::new);
+            self.make(ExprKind::Index { base, index }, ty.clone(), array.span)
         };
-        let variable = |part: &Pattern| match part.kind {
-            PatternKind::Binding(local) if self.scope[local].ty != USIZE => None,
-            PatternKind::Binding(_) | PatternKind::Wildcard => Some(self.loop_variable(part)),
-            _ => None,
+        (0..len).map(item).collect()
+    }
+
+    /// The variable of each axis. Unless the pattern just names those, also the `let` that binds it.
+    fn origin_variables(&mut self, origin: Pattern, rank: usize) -> (Vec<LocalId>, Option<Stmt>) {
+        let is_counter = |part: &Pattern| match part.kind {
+            PatternKind::Binding(local) => {
+                self.scope[local].ty == USIZE && !self.scope[local].mutable
+            }
+            _ => matches!(part.kind, PatternKind::Wildcard),
         };
-        parts.iter().map(variable).collect()
+        if let PatternKind::Aggregate(parts) = &origin.kind
+            && parts.iter().all(is_counter)
+        {
+            return (
+                parts.iter().map(|it| self.loop_variable(it)).collect(),
+                None,
+            );
+        }
+        let span = origin.span;
+        let counter = |axis| Local {
+            is_temporary: false,
+            name: format!("origin[{axis}]"),
+            span,
+            ty: USIZE,
+            mutable: false,
+        };
+        let counters = Vec::from_iter((0..rank).map(|axis| self.scope.add(counter(axis))));
+        let items = (counters.iter()).map(|it| self.make(ExprKind::Local(*it), USIZE, span));
+        let binding = Stmt::Let {
+            init: Some(self.aggregate(items.collect(), origin.ty.clone(), span)),
+            pattern: origin,
+            otherwise: None,
+        };
+        (counters, Some(binding))
     }
 }
 

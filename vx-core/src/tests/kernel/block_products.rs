@@ -29,6 +29,25 @@ fn loops_over_rows_and_columns_work_on_fragments() {
 }
 
 #[test]
+fn a_mask_may_be_a_range_of_the_columns() {
+    let masked =
+        |range| format!("for i in 0..32 across lanes {{ for j in {range} {{ s[i][j] = 0.0; }} }}");
+    for range in [
+        "i + 1..32",
+        "8..32",
+        "i..=31",
+        "k.max(0)..32",
+        "0..w.min(32)",
+        "0..w % 32",
+    ] {
+        after_a_product(&masked(range), "");
+    }
+    for range in ["k..32", "0..w", "i - 1..32"] {
+        after_a_product(&masked(range), "//~ W1037 could reach outside");
+    }
+}
+
+#[test]
 fn any_other_use_is_reported() {
     for code in [
         "y[b] = s[3][4];",

@@ -22,6 +22,8 @@ pub(super) struct Row<'a, 'r> {
     /// The members that the loop uses, and the first of them.
     pub tiles: Vec<BufferId>,
     pub member: Member,
+    /// Of the loop over the rows.
+    pub counter: Var,
     pub holder: Holder,
     /// Of the row, in a lane's part.
     pub position: Vec<Value>,
@@ -132,7 +134,7 @@ impl Row<'_, '_> {
                     })
                 };
                 if is_atomic || !access.indices[1..].iter().all(is_own) {
-                    let why = "this is not the column of a loop over its columns";
+                    let why = "this is not the column of a loop over its columns, from left to right in steps of 1";
                     return Err(Obstacle::at(access, why));
                 }
             } else if self.rewriter.symbols[access.buffer].space.is_memory() {
@@ -165,8 +167,10 @@ impl Row<'_, '_> {
     ) -> Result<Vec<Stmt>, Obstacle> {
         let counter = range.counter;
         let index = self.holder.column(count, position);
-        let Some(is_run) = covers(range, count, &index) else {
-            return Err(self.obstacle("a loop over its columns has no constant bound"));
+        let row = |var| (var == self.counter).then(|| 0..=i128::from(self.member.rows) - 1);
+        let Some(is_run) = covers(range, count, &index, &row) else {
+            let why = "a loop over its columns could reach outside them, which `.max(0)` and `.min(WIDTH)` on its ends would rule out";
+            return Err(self.obstacle(why));
         };
         if contains(body, &Stmt::is_collective) || body.iter().any(Stmt::jumps_out) {
             return Err(self.obstacle("a loop over its columns holds a routine, or is left early"));

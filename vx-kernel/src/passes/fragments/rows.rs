@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::columns::Row;
 use super::{Obstacle, Rewriter};
+use crate::analysis::indices::Bounds;
 use crate::ir::{
     Access, Across, DivMod, Holder, Loop, Name, Op, Range, Stmt, TileKind, TileOp, Value, Var,
     contains, counters, rewrite_values, walk,
@@ -22,13 +23,18 @@ pub fn is_counter(index: &Value, counter: Var) -> bool {
     }
 }
 
-/// Whether a range has this index of an axis. `None` if it may also have one past the axis.
-pub fn covers(range: &Range, extent: u64, index: &Value) -> Option<Value> {
+/// Whether a range has this index of an axis. `None` if it may also have one outside the axis.
+pub fn covers(
+    range: &Range,
+    extent: u64,
+    index: &Value,
+    known: &dyn Fn(Var) -> Option<Bounds>,
+) -> Option<Value> {
     let ty = range.counter.ty;
     let is_from_zero = range.start.as_int() == Some(0);
-    let is_inside = range.end.upper_bound()? <= extent
-        && ty.range().contains(&extent.into())
-        && (is_from_zero || !ty.is_signed());
+    let is_inside = *range.start.bounds(known).start() >= 0
+        && *range.end.bounds(known).end() <= extent.into()
+        && ty.range().contains(&extent.into());
     let index = index.cast(ty);
     is_inside.then(|| {
         let is_begun = Value::from(is_from_zero).or(&range.start.at_most(&index));
@@ -76,14 +82,15 @@ impl Rewriter<'_> {
         };
         let index = holder.row(&counters(&rounds));
 
-        let why = "this is not the row of a parallel loop over its rows";
+        let why = "this does not take each row where it lies, as a parallel loop over its rows or a copy of all of it does";
         let is_foreign = |access: &&Access| !is_counter(&access.indices[0], each.range.counter);
         let is_taller = |access: &&Access| self.members[&access.buffer].rows != member.rows;
         let odd = accesses.iter().find(is_foreign);
         if let Some(access) = odd.or(accesses.iter().find(is_taller)) {
             return Err(Obstacle::at(access, why));
         }
-        let is_run = covers(&each.range, member.rows, &index).ok_or(Obstacle::at(first, why))?;
+        let is_run =
+            covers(&each.range, member.rows, &index, &|_| None).ok_or(Obstacle::at(first, why))?;
 
         let mut own = BTreeSet::from([each.range.counter]);
         walk(&each.body, &mut |stmt| {
@@ -92,6 +99,7 @@ impl Rewriter<'_> {
         let mut row = Row {
             tiles: accesses.iter().map(|it| it.buffer).collect(),
             member,
+            counter: each.range.counter,
             holder,
             position: counters(&rounds),
             own,
