@@ -73,3 +73,15 @@ with_one_kib!(a_task_frees_its_tiles_before_its_join {
         product
     }
 });
+
+#[vx::topology(Memory CPU_DRAM {} Memory M { capacity: 1 KiB, scope: device, managed: explicit })]
+mod apart {}
+
+#[test]
+fn what_is_assigned_to_a_view_is_freed_with_the_viewed_tensor() {
+    let [mut viewed, other] =
+        [512; 2].map(|len| vx::Tensor::<u8, _, _>::zeros([len], apart::Memory::M));
+    crate::assert_panics("`copy_from`", move || *viewed.slice_mut(..) = other);
+    let usage = vx::usage(apart::Memory::M);
+    assert_eq!((usage.bytes, usage.peak), (0, 1024));
+}

@@ -2,9 +2,9 @@
 
 mod views;
 
-use std::mem;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex};
+use std::{mem, thread};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
@@ -12,7 +12,7 @@ use crate::Error;
 use crate::backend::{self, Block, Bytes, Contents, HostBlock, Location};
 use crate::machine::{Charge, Host, Place, Target};
 use crate::{lock, pool};
-use views::{Home, Views};
+use views::{Home, Lent, Views};
 
 pub(crate) use views::Window;
 
@@ -22,6 +22,7 @@ pub(crate) struct Storage {
     range: Range<usize>,
     charge: Charge,
     home: Home,
+    lent: Lent,
     /// What began since it was last borrowed exclusively. The next such borrow ends it.
     dependents: Mutex<Option<Box<Dependents>>>,
     /// What keeps a borrowed block alive. It is dropped after that.
@@ -43,6 +44,7 @@ impl Storage {
             block: Arc::new(block),
             charge,
             home: Home::ANYWHERE,
+            lent: Lent::default(),
             dependents: Mutex::default(),
             #[cfg(feature = "dlpack")]
             lender: None,
@@ -110,7 +112,9 @@ impl Storage {
     /// Nothing writes these while they are borrowed.
     #[inline]
     pub fn bytes(&self) -> Bytes<'_> {
-        self.home.check(self);
+        if !self.home.admits(self) || !self.lent.are_in_place() {
+            views::displaced();
+        }
         self.block
             .bytes()
             .slice(self.range.clone())
@@ -120,22 +124,19 @@ impl Storage {
     /// Nothing else reads or writes these while they are borrowed.
     #[inline]
     pub fn bytes_mut(&mut self) -> Bytes<'_> {
-        if !self.dependents.get_mut().is_ok_and(|it| it.is_none()) && !self.end_dependents() {
-            views::displaced();
+        // A view that is out of its place stays so, for `bytes` to report.
+        if !self.dependents.get_mut().is_ok_and(|it| it.is_none()) && self.lent.are_in_place() {
+            self.end_dependents();
         }
         self.bytes()
     }
 
-    /// Fails for good if a view has been taken from its place, since its copies are out of reach.
     #[cold]
-    fn end_dependents(&mut self) -> bool {
-        let mut dependents = lock(&self.dependents);
-        let has_ended = dependents.as_mut().is_none_or(|it| {
-            it.readers.drain(..).for_each(|job| job.finish());
-            it.views.end()
-        });
-        dependents.take_if(|_| has_ended);
-        has_ended
+    fn end_dependents(&mut self) {
+        self.lent = Lent::default();
+        let dependents = lock(&self.dependents).take();
+        let readers = dependents.iter().flat_map(|it| &it.readers);
+        readers.for_each(|job| job.finish());
     }
 
     pub fn copy_to(&self, place: Place) -> Result<Self, Error> {
@@ -173,8 +174,12 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
+        // Only `Views` may drop a view. An assignment that did would change no element.
+        let is_displaced = self.is_view() || !self.lent.are_in_place();
         self.end_dependents();
-        self.home.leave();
+        if is_displaced && !thread::panicking() {
+            views::displaced();
+        }
     }
 }
 
@@ -245,7 +250,7 @@ mod tests {
         let pending = source.begin_copy_to(Host.__place()).unwrap();
         // The token and the source hold the job, and a copier does until it has run it.
         while Arc::strong_count(&pending.job) > 2 {
-            std::thread::yield_now();
+            thread::yield_now();
         }
         assert!(matches!(*lock(&pending.job.0), Progress::Finished(Ok(_))));
     }

@@ -3,13 +3,14 @@
 //!
 //! A reference must point somewhere, so the viewed tensor keeps its views until it is next borrowed
 //! exclusively. Through `&mut`, safe code can move a view out of there, where it would outlive its
-//! borrow. So a view knows its address, and refuses to work at any other.
+//! borrow. So a view knows its address, and refuses to work at any other. So does its tensor then,
+//! whose elements are not what such an assignment or swap was meant to leave.
 
 use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::{Arc, Mutex};
-use std::thread;
 
 use super::Storage;
 use crate::lock;
@@ -58,17 +59,8 @@ impl Home {
     }
 
     #[inline]
-    pub fn check(self, storage: &Storage) {
-        if self != Self::ANYWHERE && self != Self::at(storage) {
-            displaced();
-        }
-    }
-
-    /// Only [`Views::end`] may drop a view. An assignment that did would change no element.
-    pub fn leave(self) {
-        if self != Self::ANYWHERE && !thread::panicking() {
-            displaced();
-        }
+    pub fn admits(self, storage: &Storage) -> bool {
+        self == Self::ANYWHERE || self == Self::at(storage)
     }
 }
 
@@ -79,28 +71,51 @@ pub(super) fn displaced() -> ! {
     );
 }
 
-/// Each pointer is a leaked box. One whose view was displaced stays so, and its address is never reused.
+/// Each pointer is a leaked box.
 #[derive(Default)]
 pub(super) struct Views(BTreeMap<Window, NonNull<View>>);
 
 // SAFETY: it owns the views, which are tensors.
 unsafe impl Send for Views {}
 
-impl Views {
-    /// Frees each view that is in its place, and says whether all were. None may be borrowed.
-    pub fn end(&mut self) -> bool {
-        self.0.retain(|_, view| {
-            // SAFETY: the view is live, and no borrow of it is.
-            let storage = unsafe { &mut view.as_mut().storage };
-            if storage.home != Home::at(storage) || !storage.end_dependents() {
-                return true;
+impl Drop for Views {
+    fn drop(&mut self) {
+        for view in self.0.values() {
+            // SAFETY: the box is live, and no borrow of it is.
+            let mut view = ManuallyDrop::new(unsafe { Box::from_raw(view.as_ptr()) });
+            let is_in_place = view.storage.home == Home::at(&view.storage);
+            view.storage.home = Home::ANYWHERE;
+            match is_in_place {
+                true => drop(ManuallyDrop::into_inner(view)),
+                // The view that has left would work again at this address, so that is never reused.
+                // SAFETY: nothing uses the storage afterwards.
+                false => unsafe { ptr::drop_in_place(&raw mut view.storage) },
             }
-            storage.home = Home::ANYWHERE;
-            // SAFETY: it came from a box, and leaves the map.
-            drop(unsafe { Box::from_raw(view.as_ptr()) });
-            false
-        });
-        self.0.is_empty()
+        }
+    }
+}
+
+/// Those of a storage's views that were lent exclusively, and so may have been moved.
+#[derive(Default)]
+pub(super) struct Lent([Option<NonNull<Storage>>; 2]);
+
+// SAFETY: it only reads storages, which are `Sync`, and which its own storage owns.
+unsafe impl Send for Lent {}
+// SAFETY: as above.
+unsafe impl Sync for Lent {}
+
+impl Lent {
+    #[inline]
+    pub fn are_in_place(&self) -> bool {
+        self.0[0].is_none() || self.each_is_in_place()
+    }
+
+    fn each_is_in_place(&self) -> bool {
+        self.0.iter().flatten().all(|view| {
+            // SAFETY: the view is live, and its loan has ended, since its storage is in use.
+            let view = unsafe { view.as_ref() };
+            view.home == Home::at(view) && view.lent.are_in_place()
+        })
     }
 }
 
@@ -117,6 +132,7 @@ impl Storage {
                     range: start..start + len,
                     charge: Charge::nothing(self.place()),
                     home: Home::ANYWHERE,
+                    lent: Lent::default(),
                     dependents: Mutex::default(),
                     #[cfg(feature = "dlpack")]
                     lender: None,
@@ -128,26 +144,21 @@ impl Storage {
         };
         let mut dependents = lock(&self.dependents);
         let Views(views) = &mut dependents.get_or_insert_default().views;
-        let view = *views.entry(window).or_insert_with(make);
-        drop(dependents);
-        // SAFETY: the view is live, and an exclusive one has ended with its borrow of `self`.
-        let storage = unsafe { &view.as_ref().storage };
-        // What was swapped in has other elements, and maybe other extents than the new type says.
-        if storage.home != Home::at(storage) {
-            displaced();
-        }
-        view.cast()
+        views.entry(window).or_insert_with(make).cast()
     }
 
-    /// [`Self::view`] for windows that share no byte. Each is a view that nothing else has.
+    /// [`Self::view`] for one window, or two that share no byte. Each is a view that nothing else has.
     pub fn views_mut<const N: usize>(&mut self, windows: [Window; N]) -> [NonNull<Self>; N] {
+        const { assert!(N <= 2) };
         self.bytes_mut();
-        std::array::from_fn(|at| {
+        let views = std::array::from_fn(|at| {
             self.view(Window {
                 copy: at as u8,
                 ..windows[at]
             })
-        })
+        });
+        self.lent = Lent([0, 1].map(|at| views.get(at).copied()));
+        views
     }
 
     pub fn is_view(&self) -> bool {
