@@ -100,6 +100,10 @@ mod gpu {
         Ok(x.to_vec())
     }
 
+    pub fn swap_in(x: &mut Tensor![f32, [?], Memory::HBM], end: usize) -> Result<(), vx::Error> {
+        try_swap(&mut x[1..end])
+    }
+
     pub fn in_range(x: &mut Tensor![f32, [?], Memory::HBM], range: std::ops::Range<usize>) {
         add(1.0, &mut x[range]);
     }
@@ -234,10 +238,31 @@ fn a_view_cannot_be_taken_from_its_tensor() {
     assert_panics(words, || x.as_mut_slice()[0] = 5);
     assert_panics(words, || x.slice(..).to_vec());
     assert_panics(words, || drop(taken));
-    assert_eq!(x.as_slice(), [1, 2]);
+    assert_panics(words, || drop(x));
 
     let mut x = Tensor::from(vec![1, 2]);
     x.slice_mut(1..).clone_from(&Tensor::from(vec![3]));
     assert_eq!(x.as_slice(), [1, 3]);
     assert_panics(words, || *x.slice_mut(1..) = Tensor::from(vec![4]));
+    assert_panics(words, || drop(x));
+}
+
+#[test]
+fn a_tensor_whose_views_were_swapped_cannot_be_read() {
+    let words = "write its elements with `copy_from`";
+    let mut x = counting(4).reshape([2, 2]);
+    let (a, b) = x.split_at_mut(1);
+    mem::swap(a.row_mut(0), b.row_mut(0));
+    assert_panics(words, || x.to_vec());
+    assert_panics(words, || drop(x));
+}
+
+#[test]
+fn the_fallible_form_gives_an_error_for_a_range_of_another_length() {
+    let mut x = counting(4);
+    assert!(gpu::swap_in(&mut x, 3).is_ok());
+    assert_eq!(
+        gpu::swap_in(&mut x, 4).unwrap_err().kind(),
+        vx::ErrorKind::Shape
+    );
 }

@@ -196,6 +196,13 @@ pub enum Coercion {
     Widen(TensorTy),
     WidenBorrowed(TensorTy),
     WidenExclusive(TensorTy),
+    /// Of a borrowed argument of `try_k`. If its extents do not fit, that call gives the error.
+    TryWiden {
+        ty: TensorTy,
+        mutable: bool,
+    },
+    /// Of such a call.
+    CatchMisfit,
     /// None at all, but if the shape is another, rustc says which to write.
     Exactly {
         ty: TensorTy,

@@ -86,7 +86,7 @@ impl Usage {
         );
         Diagnostic::new(Code::W1101, entry.span, message).help(match entry.states_lanes {
             true => "keep fewer values live in a lane, or use fewer lanes: a block shares 65536 registers, at most 255 to a lane",
-            false => "keep fewer values live in a lane, or split the kernel",
+            false => "keep fewer values live in a lane, or split the kernel, as by computing a product's factors into tensors first",
         })
     }
 }

@@ -23,9 +23,24 @@ impl<T: Element, S: Shape, M: Memory> Tensor<T, S, M> {
     #[doc(hidden)]
     #[track_caller]
     pub fn __widen_ref<To: Shape<Extents = S::Extents>>(&self) -> &Tensor<T, To, M> {
-        or_panic(shape::check(To::AXES, self.extents.as_ref()));
+        or_panic(self.__try_widen_ref())
+    }
+
+    #[doc(hidden)]
+    pub fn __try_widen_ref<To: Shape<Extents = S::Extents>>(
+        &self,
+    ) -> Result<&Tensor<T, To, M>, Error> {
+        shape::check(To::AXES, self.extents.as_ref())?;
         // SAFETY: both types are `repr(C)` with the same fields, and the shape admits the extents.
-        unsafe { &*ptr::from_ref(self).cast() }
+        Ok(unsafe { &*ptr::from_ref(self).cast() })
+    }
+
+    #[doc(hidden)]
+    pub fn __try_widen_mut<To: Shape<Extents = S::Extents>>(
+        &mut self,
+    ) -> Result<&mut Tensor<T, To, M>, Error> {
+        shape::check(To::AXES, self.extents.as_ref())?;
+        Ok(self.__widen_mut())
     }
 }
 
@@ -182,8 +197,8 @@ macro_rules! borrowed_conversions {
         borrowed_conversions!([$($before)* $axis] $($rest)*);
     };
     (@one $before:tt $sizes:tt $from:ty => $to:ty; $($rest:tt)*) => {
-        borrowed_conversions!(@for [] __widen_ref $before $sizes $from => $to; $($rest)*);
-        borrowed_conversions!(@for [mut] __widen_mut $before $sizes $from => $to; $($rest)*);
+        borrowed_conversions!(@for [] __try_widen_ref $before $sizes $from => $to; $($rest)*);
+        borrowed_conversions!(@for [mut] __try_widen_mut $before $sizes $from => $to; $($rest)*);
     };
     (@for [$($mut:tt)?] $widen:ident [$(($was:ident $is:ident))*] [$($n:ident)*] $from:ty => $to:ty;
         $(($same:ident $_other:ident))*) => {
@@ -199,8 +214,7 @@ macro_rules! borrowed_conversions {
             fn try_from(
                 tensor: &'a $($mut)? Tensor<T, ($($was,)* $from, $($same,)*), M>,
             ) -> Result<Self, Error> {
-                shape::check(<($($is,)* $to, $($same,)*)>::AXES, &tensor.extents)?;
-                Ok(tensor.$widen())
+                tensor.$widen()
             }
         }
     };

@@ -165,10 +165,9 @@ impl Body<'_, '_> {
         call: &Call,
     ) -> Expr {
         let ty = Ty::Result(Box::new(Ty::UNIT), Box::new(Ty::Unknown));
-        Expr {
-            ty,
-            ..self.call_function(kernel, owner, receiver, call)
-        }
+        let typed = self.call_function(kernel, owner, receiver, call);
+        self.catch_misfits(call);
+        Expr { ty, ..typed }
     }
 
     /// `owner` is the type whose `impl` holds the function.

@@ -286,6 +286,20 @@ impl Body<'_, '_> {
                 .or_insert(coercion(to.clone()));
         }
     }
+
+    /// Makes it the error of a call of `try_k` that an argument does not have its parameter's shape.
+    pub(super) fn catch_misfits(&mut self, call: &Call) {
+        let coercions = &mut self.edits.coercions;
+        for arg in call.args.iter().map(|arg| NodeId::of(*arg)) {
+            let (ty, mutable) = match coercions.get(&arg) {
+                Some(Coercion::WidenBorrowed(ty)) => (ty.clone(), false),
+                Some(Coercion::WidenExclusive(ty)) => (ty.clone(), true),
+                _ => continue,
+            };
+            coercions.insert(arg, Coercion::TryWiden { ty, mutable });
+            coercions.insert(NodeId::of(call.node), Coercion::CatchMisfit);
+        }
+    }
 }
 
 fn is_behind_a_reference(place: &Expr) -> bool {

@@ -1,10 +1,10 @@
 //! What host code does with tensors: makes, copies, indexes and converts them.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
-use syn::{BinOp, Expr, ExprCall};
+use syn::{BinOp, Expr, ExprCall, Lifetime};
 
 use super::generics::mentions;
 use super::types::{self, RustTensor};
@@ -150,19 +150,29 @@ impl Host<'_> {
     pub fn coerce(&self, coercion: &Coercion, value: &Expr) -> Expr {
         let span = generated(value.span());
         let shape = |ty| RustTensor::of(&self.program.machine, ty, span).shape();
+        let call = Lifetime::new("'call", Span::mixed_site().located_at(span));
         Expr::Verbatim(match coercion {
             Coercion::Widen(ty) => {
                 let shape = shape(ty);
                 quote_spanned!(span=> (#value).__widen::<#shape>())
             }
-            Coercion::WidenBorrowed(ty) => {
-                let shape = shape(ty);
-                quote_spanned!(span=> ::vx::Tensor::__widen_ref::<#shape>(#value))
+            Coercion::WidenBorrowed(ty) => widened(value, "__widen_ref", shape(ty)),
+            Coercion::WidenExclusive(ty) => widened(value, "__widen_mut", shape(ty)),
+            Coercion::TryWiden { ty, mutable } => {
+                let method = if *mutable {
+                    "__try_widen_mut"
+                } else {
+                    "__try_widen_ref"
+                };
+                let (result, it) = (widened(value, method, shape(ty)), hidden("it", span));
+                quote_spanned! {span=>
+                    match #result {
+                        ::core::result::Result::Ok(#it) => #it,
+                        ::core::result::Result::Err(#it) => break #call ::core::result::Result::Err(#it),
+                    }
+                }
             }
-            Coercion::WidenExclusive(ty) => {
-                let shape = shape(ty);
-                quote_spanned!(span=> ::vx::Tensor::__widen_mut::<#shape>(#value))
-            }
+            Coercion::CatchMisfit => quote_spanned!(span=> (#call: { #value })),
             Coercion::Exactly { ty, borrow } => {
                 let method = match borrow {
                     None => quote_spanned!(span=> __exactly),
@@ -180,6 +190,12 @@ impl Host<'_> {
             Coercion::Borrow { mutable: true } => quote_spanned!(span=> (&mut #value)),
         })
     }
+}
+
+/// The method has the value's own span, so that a panic names that line.
+fn widened(value: &Expr, method: &str, shape: TokenStream) -> TokenStream {
+    let method = Ident::new(method, value.span());
+    quote_spanned!(generated(value.span())=> (#value).#method::<#shape>())
 }
 
 /// One element of a tensor.
