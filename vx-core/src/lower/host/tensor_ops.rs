@@ -194,8 +194,9 @@ impl Host<'_> {
 
 /// The method has the value's own span, so that a panic names that line.
 fn widened(value: &Expr, method: &str, shape: TokenStream) -> TokenStream {
-    let method = Ident::new(method, value.span());
-    quote_spanned!(generated(value.span())=> (#value).#method::<#shape>())
+    let (span, method) = (value.span(), Ident::new(method, value.span()));
+    let receiver = quote_spanned!(generated(span)=> (#value));
+    quote_spanned!(span=> #receiver.#method::<#shape>())
 }
 
 /// One element of a tensor.
