@@ -9,6 +9,7 @@ use std::{array, iter};
 /// head of a `for`, where `#[across(..)]` then shares out all the axes.
 ///
 /// ```
+/// # use vx_runtime as vx;
 /// let origins = Vec::from_iter(vx::tiles([3, 8], [2, 4]));
 /// assert_eq!(origins, [[0, 0], [0, 4], [2, 0], [2, 4]]);
 /// ```
