@@ -20,7 +20,7 @@ pub fn instruction(printer: &Printer, instruction: &Hopper) -> TokenStream {
             quote!(gpu::hopper::init_barrier(#barrier, #arrivals))
         }
         Hopper::WaitBarrier { barrier, parity } => {
-            let (barrier, parity) = (address(barrier), printer.value(parity));
+            let (barrier, parity) = (address(barrier), printer.argument(parity));
             quote!(gpu::hopper::wait_barrier(#barrier, #parity))
         }
         Hopper::Arrive { barrier } => {
@@ -46,7 +46,7 @@ pub fn instruction(printer: &Printer, instruction: &Hopper) -> TokenStream {
                 origin.len(),
                 vec!["{}"; origin.len()].join(", ")
             );
-            let origin = origin.iter().rev().map(|index| printer.value(index));
+            let origin = origin.iter().rev().map(|index| printer.argument(index));
             let (to, barrier) = (address(to), address(barrier));
             quote!({
                 let map: u64;
@@ -107,7 +107,7 @@ fn warpgroup_product(printer: &Printer, product: &WarpgroupProduct) -> TokenStre
                 format!("{{{next}}}")
             }
             LeftFactor::Registers(words) => {
-                let words = words.iter().map(|word| printer.value(word));
+                let words = words.iter().map(|word| printer.argument(word));
                 inputs.extend(words.map(|word| quote!(in(reg32) #word)));
                 list(next..next + 4)
             }
@@ -152,7 +152,7 @@ fn on_sums(
         .enumerate()
         .map(|(number, name)| match sums.get(number) {
             Some(sum) => {
-                let sum = printer.value(sum);
+                let sum = printer.argument(sum);
                 quote!(inout(reg32) #sum => #name)
             }
             None => quote!(out(reg32) #name),

@@ -24,11 +24,11 @@ impl Dialect for Gpu {
         use Instruction::*;
         let call = |function: &str, argument: &Value| {
             let function = format_ident!("{function}");
-            let argument = printer.value(argument);
+            let argument = printer.argument(argument);
             quote!(gpu::#function(#argument))
         };
         let array = |values: &[Value]| {
-            let values = values.iter().map(|value| printer.value(value));
+            let values = values.iter().map(|value| printer.argument(value));
             quote!([#(#values),*])
         };
         match instruction {
@@ -38,7 +38,7 @@ impl Dialect for Gpu {
             }
             CommitCopies { .. } => quote!(copies.end()),
             WaitCopies { token } => {
-                let token = printer.value(token);
+                let token = printer.argument(token);
                 quote!(copies.wait(#token))
             }
             Hopper(it) => super::hopper::instruction(printer, it),
@@ -70,19 +70,19 @@ impl Dialect for Gpu {
                 let (function, lane) = match source {
                     ShuffleSource::Xor(bits) => (quote!(shuffle_xor), quote!(#bits)),
                     ShuffleSource::First => (quote!(shuffle), quote!(0)),
-                    ShuffleSource::Lane(lane) => (quote!(shuffle), printer.value(lane)),
+                    ShuffleSource::Lane(lane) => (quote!(shuffle), printer.argument(lane)),
                     ShuffleSource::Before { members } => {
-                        (quote!(shuffle_before), printer.value(members))
+                        (quote!(shuffle_before), printer.argument(members))
                     }
                     ShuffleSource::After { members } => {
-                        (quote!(shuffle_after), printer.value(members))
+                        (quote!(shuffle_after), printer.argument(members))
                     }
                 };
                 let high = match value.ty().bytes() > 4 {
                     true => quote!(gpu::#function(high, #lane)),
                     false => quote!(high),
                 };
-                let value = printer.value(value);
+                let value = printer.argument(value);
                 quote!({
                     let [low, high] = gpu::to_words(#value);
                     gpu::from_words([gpu::#function(low, #lane), #high])
@@ -122,8 +122,8 @@ impl Dialect for Gpu {
                     return quote!(gpu::copy_in_background::<#bytes>(#from.cast(), (#to).address()));
                 };
                 let tensor = printer.buffer(from.buffer);
-                let offset = printer.value(&printer.symbols.offset(from));
-                let source_bytes = printer.value(source_bytes);
+                let offset = printer.argument(&printer.symbols.offset(from));
+                let source_bytes = printer.argument(source_bytes);
                 quote!(gpu::copy_part_in_background::<#bytes>(#tensor.wrapping_add(#offset).cast(), (#to).address(), #source_bytes))
             }
             LoadMatrices {

@@ -87,18 +87,19 @@ impl<'k> Printer<'k> {
     fn stmt(&self, stmt: &Stmt) -> TokenStream {
         match stmt {
             Stmt::Let(var, value) | Stmt::Step { var, value, .. } => {
-                self.let_(*var, self.value(value))
+                self.let_(*var, self.argument(value))
             }
             Stmt::Declare(buffer) => self.declare(*buffer),
             Stmt::Load(var, access) => self.let_(*var, self.load(access)),
-            Stmt::Store(access, value) => self.store(access, self.value(value)),
+            Stmt::Store(access, value) => self.store(access, self.argument(value)),
             Stmt::Check(check) => {
-                let fails = self.value(&check.holds.not());
+                let fails = self.argument(&check.holds.not());
                 let fault = self.dialect.error(self.fault(check.site, &check.values));
                 quote!(if #fails { return Err(#fault); })
             }
             Stmt::If(branch) => {
-                let (condition, then) = (self.value(&branch.condition), self.stmts(&branch.then));
+                let (condition, then) =
+                    (self.argument(&branch.condition), self.stmts(&branch.then));
                 let otherwise = (!branch.otherwise.is_empty())
                     .then(|| self.stmts(&branch.otherwise))
                     .into_iter();
@@ -234,7 +235,7 @@ impl<'k> Printer<'k> {
         if self.is_variable(access.buffer) {
             return quote!(#name);
         }
-        let offset = self.value(&self.symbols.offset(access));
+        let offset = self.argument(&self.symbols.offset(access));
         quote!(*#name.add(#offset))
     }
 
@@ -244,14 +245,14 @@ impl<'k> Printer<'k> {
             return quote!(gpu::InShared::<#displacement>(#address));
         }
         let name = self.buffer(access.buffer);
-        let offset = self.value(&self.symbols.offset(access));
+        let offset = self.argument(&self.symbols.offset(access));
         quote!(#name.add(#offset))
     }
 
     /// A 32-bit address, and the constant bytes to add to it.
     fn shared_address(&self, access: &Access) -> Option<(TokenStream, Literal)> {
         let address = self.symbols.shared_address(access)?;
-        let varying = self.value(&address.varying);
+        let varying = self.argument(&address.varying);
         Some((
             quote!(shared.wrapping_add(#varying)),
             Literal::u32_unsuffixed(address.displacement),

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
+use super::value::bare;
 use crate::kernel::ir::Value;
 
 /// The open scopes, outermost first.
@@ -47,6 +48,7 @@ impl Quotients {
         };
         // The IR's own names all have an underscore.
         let name = format_ident!("quotient{number}");
+        let expression = bare(&expression);
         scope.lets.extend(quote!(let #name = #expression;));
         scope.names.insert(value.clone(), name.clone());
         name.into_token_stream()

@@ -2,7 +2,7 @@
 
 use std::iter::once_with;
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Delimiter, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 
 use super::Printer;
@@ -11,6 +11,19 @@ use crate::scalar::{BinOp, Const, Method, Scalar, UnOp};
 
 pub fn scalar(ty: Scalar) -> TokenStream {
     format_ident!("{}", ty.name()).into_token_stream()
+}
+
+/// An expression for a place that needs no parentheses, such as an argument.
+///
+/// Even where its lint is allowed, rustc copies the file up to each needless pair.
+pub fn bare(expression: &TokenStream) -> TokenStream {
+    let mut trees = expression.clone().into_iter();
+    match (trees.next(), trees.next()) {
+        (Some(TokenTree::Group(all)), None) if all.delimiter() == Delimiter::Parenthesis => {
+            all.stream()
+        }
+        _ => expression.clone(),
+    }
 }
 
 /// The `u64` that carries a scalar to a kernel, or home from a fault.
@@ -60,6 +73,11 @@ impl Printer<'_> {
         }
     }
 
+    /// The same, but [`bare`].
+    pub fn argument(&self, value: &Value) -> TokenStream {
+        bare(&self.value(value))
+    }
+
     fn expression(&self, value: &Value) -> TokenStream {
         let (op, args) = match value.kind() {
             ValueKind::Const(known) => return constant(*known, value.ty()),
@@ -71,12 +89,13 @@ impl Printer<'_> {
         let operand = |(position, arg)| match op {
             // A division stays in the arm that needs it.
             Op::Select if position > 0 => {
-                (self.quotients).scope(&mut once_with(|| self.value(arg)))
+                (self.quotients).scope(&mut once_with(|| self.argument(arg)))
             }
             _ => self.value(arg),
         };
         let operands: Vec<TokenStream> = args.iter().enumerate().map(operand).collect();
         let (first, rest) = (&operands[0], &operands[1..]);
+        let arguments = operands.iter().map(bare);
         let may_be_zero = args
             .get(1)
             .is_some_and(|divisor| divisor.as_int().is_none_or(|divisor| divisor == 0));
@@ -84,7 +103,7 @@ impl Printer<'_> {
             Op::Unary(UnOp::Neg) if from.is_int() => quote!(#first.wrapping_neg()),
             Op::Unary(UnOp::Neg) => quote!((-#first)),
             Op::Unary(UnOp::Not) => quote!((!#first)),
-            Op::Binary(BinOp::Rem) if from.is_float() => quote!(Float::rem(#(#operands),*)),
+            Op::Binary(BinOp::Rem) if from.is_float() => quote!(Float::rem(#(#arguments),*)),
             Op::Binary(op @ (BinOp::Div | BinOp::Rem))
                 if from.is_int() && !from.is_signed() && !may_be_zero =>
             {
@@ -103,18 +122,18 @@ impl Printer<'_> {
                     || value.ty().is_half()
                     || from.is_float() && value.ty().is_int() =>
             {
-                quote!(Cast::<#ty>::cast(#first))
+                quote!(Cast::<#ty>::cast(#(#arguments)*))
             }
             Op::Cast => quote!((#first as #ty)),
-            Op::FromBits => quote!(#ty::from_bits(#first)),
+            Op::FromBits => quote!(#ty::from_bits(#(#arguments)*)),
             Op::Method(method) if from.is_float() => {
                 let name = format_ident!("{}", method.name());
-                quote!(Float::#name(#(#operands),*))
+                quote!(Float::#name(#(#arguments),*))
             }
             Op::Method(method) => integer_method(method, &operands, may_be_zero),
             Op::Moderate(method) => {
                 let name = format_ident!("moderate_{}", method.name());
-                quote!(Float::#name(#first))
+                quote!(Float::#name(#(#arguments)*))
             }
             Op::Lookup(TableId(id)) => {
                 let (name, last) = (
@@ -125,8 +144,8 @@ impl Printer<'_> {
             }
             Op::MulHigh => quote!((((#first as u128 #(* #rest as u128)*) >> 64) as u64)),
             Op::Select => {
-                let (then, otherwise) = (&rest[0], &rest[1]);
-                quote!((if #first { #then } else { #otherwise }))
+                let (condition, then, otherwise) = (bare(first), &rest[0], &rest[1]);
+                quote!((if #condition { #then } else { #otherwise }))
             }
         }
     }
@@ -188,7 +207,7 @@ fn binary(op: BinOp, could_panic: bool, left: &TokenStream, right: &TokenStream)
 /// Only the `checked_` division and remainder have no panic inside. LLVM does not always remove that of
 /// the others, even behind a test of the divisor.
 fn division(method: &str, operands: &[TokenStream], may_be_zero: bool) -> TokenStream {
-    let (dividend, divisor) = (&operands[0], &operands[1]);
+    let (dividend, divisor) = (&operands[0], bare(&operands[1]));
     if !may_be_zero {
         let method = format_ident!("{method}");
         return quote!(#dividend.#method(#divisor));
@@ -241,6 +260,6 @@ fn integer_method(method: Method, operands: &[TokenStream], may_be_zero: bool) -
         Method::Pow => "wrapping_pow",
         _ => method.name(),
     };
-    let name = format_ident!("{name}");
+    let (name, rest) = (format_ident!("{name}"), rest.iter().map(bare));
     quote!(#first.#name(#(#rest),*))
 }
