@@ -52,8 +52,17 @@ impl CpuCode {
         }
     }
 
+    /// For a kernel that also has PTX. With `cuda` only `VX_BACKEND=cpu` runs this, which is not
+    /// worth making every build wait for more copies.
+    pub const fn beside_ptx<K: CpuKernel>() -> Self {
+        cfg_select! {
+            feature = "cuda" => Self::baseline::<K>(),
+            _ => Self::of::<K>(),
+        }
+    }
+
     /// A single copy of `K`, for the instruction set that the crate is compiled for.
-    pub const fn baseline<K: CpuKernel>() -> Self {
+    const fn baseline<K: CpuKernel>() -> Self {
         Self {
             pick: || K::run,
             stack_bytes: K::STACK_BYTES,

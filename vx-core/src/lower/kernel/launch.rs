@@ -146,7 +146,11 @@ impl Entry<'_> {
         } else {
             quote!(&[])
         };
-        quote!(rt::Kernel::new(#name, #sites, rt::CpuCode::of::<#code>(), #gpu))
+        let cpu = match variant.gpu {
+            Some(_) => quote!(rt::CpuCode::beside_ptx::<#code>()),
+            None => quote!(rt::CpuCode::of::<#code>()),
+        };
+        quote!(rt::Kernel::new(#name, #sites, #cpu, #gpu))
     }
 
     fn launch(&self, variants: usize, code: TokenStream) -> TokenStream {
