@@ -61,7 +61,7 @@ impl Printer<'_> {
         tables.collect()
     }
 
-    /// An expression that needs no parentheses around it.
+    /// An expression that is safe as an operand.
     pub fn value(&self, value: &Value) -> TokenStream {
         match value.as_apply() {
             Some((Op::Binary(BinOp::Div | BinOp::Rem) | Op::Method(Method::DivCeil), _))
@@ -73,7 +73,7 @@ impl Printer<'_> {
         }
     }
 
-    /// The same, but [`bare`].
+    /// An expression that stands alone, and so is [`bare`].
     pub fn argument(&self, value: &Value) -> TokenStream {
         bare(&self.value(value))
     }
