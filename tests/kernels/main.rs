@@ -40,12 +40,16 @@ fn vector<T: Element>(elements: impl IntoIterator<Item = T>) -> Tensor<T, (Dyn,)
     vx::transfer(&Tensor::from(Vec::from_iter(elements)), HBM)
 }
 
+/// A matrix's elements, row by row.
+fn each<T>([rows, cols]: [usize; 2], at: impl Fn(usize, usize) -> T) -> Vec<T> {
+    Vec::from_iter((0..rows * cols).map(|n| at(n / cols, n % cols)))
+}
+
 fn matrix<T: Element>(
-    [rows, cols]: [usize; 2],
+    shape: [usize; 2],
     at: impl Fn(usize, usize) -> T,
 ) -> Tensor<T, (Dyn, Dyn), HBM> {
-    let elements = (0..rows * cols).map(|n| at(n / cols, n % cols));
-    vx::transfer(&Tensor::from_vec([rows, cols], elements.collect()), HBM)
+    vx::transfer(&Tensor::from_vec(shape, each(shape, at)), HBM)
 }
 
 /// Numbers of very different sizes, whose sum depends on its order.
@@ -54,6 +58,22 @@ fn noise(count: usize) -> Vec<f32> {
     (0..count)
         .map(|_| (random.f32() - 0.5) * 2_f32.powi(random.i32(-12..12)))
         .collect()
+}
+
+/// A reduction by so many lanes, in the documented order.
+fn folded<T: Copy>(values: &[T], lanes: usize, identity: T, combine: fn(T, T) -> T) -> T {
+    let tree = |values: &[T]| {
+        let mut a = values.to_vec();
+        for d in [16, 8, 4, 2, 1] {
+            for i in 0..a.len().saturating_sub(d).min(d) {
+                a[i] = combine(a[i], a[i + d]);
+            }
+        }
+        a.first().copied().unwrap_or(identity)
+    };
+    let of_lane = |l| (values[l..].iter().step_by(lanes)).fold(identity, |a, b| combine(a, *b));
+    let own = Vec::from_iter((0..lanes.min(values.len())).map(of_lane));
+    tree(&Vec::from_iter(own.chunks(32).map(tree)))
 }
 
 /// Every NaN counts as the same.

@@ -1,6 +1,6 @@
 //! Reductions of tuples, and with a combiner of the program's own.
 
-use crate::{assert_fault, bits, noise, vector};
+use crate::{assert_fault, bits, folded, noise, vector};
 
 #[vx::topology(machine = h100_sxm)]
 mod gpu {
@@ -127,22 +127,6 @@ mod gpu {
             out[0] = lanes::ballot(0..count, |i| i != 1);
         }
     }
-}
-
-/// The stated order.
-fn folded<T: Copy>(values: &[T], lanes: usize, identity: T, combine: fn(T, T) -> T) -> T {
-    let tree = |values: &[T]| {
-        let mut a = values.to_vec();
-        for d in [16, 8, 4, 2, 1] {
-            for i in 0..a.len().saturating_sub(d).min(d) {
-                a[i] = combine(a[i], a[i + d]);
-            }
-        }
-        a.first().copied().unwrap_or(identity)
-    };
-    let of_lane = |l| (values[l..].iter().step_by(lanes)).fold(identity, |a, b| combine(a, *b));
-    let own = Vec::from_iter((0..lanes.min(values.len())).map(of_lane));
-    tree(&Vec::from_iter(own.chunks(32).map(tree)))
 }
 
 #[test]

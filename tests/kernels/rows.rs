@@ -1,6 +1,6 @@
 //! A block's sweeps over a row give the same bits whether a GPU keeps the row in a tile, loads it in runs, or neither.
 
-use crate::{bits, matrix, noise};
+use crate::{bits, folded, matrix, noise};
 
 #[vx::topology(machine = h100_sxm)]
 mod gpu {
@@ -73,26 +73,8 @@ mod gpu {
 /// Short and long, each with and without aligned rows.
 const LENGTHS: [usize; 8] = [0, 3, 132, 1023, 1024, 4096, 4099, 5000];
 
-/// The documented order, for 128 lanes.
 fn sum(row: &[f32]) -> f32 {
-    let tree = |mut values: Vec<f32>| {
-        values.resize(32, 0.0);
-        for distance in [16, 8, 4, 2, 1] {
-            (0..distance).for_each(|at| values[at] += values[at + distance]);
-        }
-        values[0]
-    };
-    let own = |lane| {
-        row.iter()
-            .skip(lane)
-            .step_by(128)
-            .fold(0.0, |sum, x| sum + x)
-    };
-    tree(
-        (0..4)
-            .map(|group| tree((32 * group..32 * group + 32).map(own).collect()))
-            .collect(),
-    )
+    folded(row, 128, 0.0, |x, y| x + y)
 }
 
 #[test]

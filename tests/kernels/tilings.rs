@@ -1,6 +1,6 @@
 //! Loops over `vx::tiles`, and the tiles that `load` makes.
 
-use crate::{assert_fault, matrix, vector};
+use crate::{assert_fault, each, matrix, vector};
 
 #[vx::topology(machine = h100_sxm)]
 mod gpu {
@@ -150,10 +150,6 @@ mod gpu {
 
 fn number(i: usize, j: usize) -> i32 {
     (i * i + 3 * j) as i32
-}
-
-fn each<T>([m, n]: [usize; 2], at: impl Fn(usize, usize) -> T) -> Vec<T> {
-    (0..m * n).map(|e| at(e / n, e % n)).collect()
 }
 
 #[test]

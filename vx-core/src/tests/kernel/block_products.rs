@@ -1,5 +1,5 @@
 //! Which tiles of a block's products stay in fragments, and which copies run ahead.
-//! `tests/kernels/block_products.rs` has their results.
+//! `tests/kernels/block_products` has their results.
 
 use super::{check, check_block, planned};
 
