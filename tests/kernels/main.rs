@@ -76,6 +76,11 @@ fn folded<T: Copy>(values: &[T], lanes: usize, identity: T, combine: fn(T, T) ->
     tree(&Vec::from_iter(own.chunks(32).map(tree)))
 }
 
+/// The sum that a block of 128 lanes makes.
+fn block_sum(values: &[f32]) -> f32 {
+    folded(values, 128, 0.0, |x, y| x + y)
+}
+
 /// Every NaN counts as the same.
 fn bits(values: impl IntoIterator<Item = f32>) -> Vec<u32> {
     values

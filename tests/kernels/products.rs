@@ -2,7 +2,7 @@
 
 use vx::{Tensor, bf16};
 
-use crate::{HBM, assert_fault, bits, matrix, noise, vector};
+use crate::{HBM, assert_fault, bits, each, matrix, noise, vector};
 
 #[vx::topology(machine = h100_sxm)]
 mod gpu {
@@ -208,7 +208,7 @@ fn assert_each(
     shape @ [m, _, n]: [usize; 3],
     expected: impl Fn(usize, usize) -> f32,
 ) {
-    let expected = (0..m * n).map(|at| expected(at / n, at % n));
+    let expected = each([m, n], expected);
     assert!(bits(found) == bits(expected), "at {shape:?}");
 }
 

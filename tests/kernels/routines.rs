@@ -1,6 +1,6 @@
 use vx::{bf16, f16};
 
-use crate::{bits, noise, vector};
+use crate::{bits, block_sum, noise, vector};
 
 #[vx::topology(machine = h100_sxm)]
 mod gpu {
@@ -96,18 +96,6 @@ mod gpu {
     }
 }
 
-/// The stated order: groups of 32 padded with zeros, and then their sums as one more group.
-fn tree_sum(values: &[f32]) -> f32 {
-    let group = |values: &[f32]| {
-        let mut a: [f32; 32] = std::array::from_fn(|i| values.get(i).copied().unwrap_or(0.0));
-        for d in [16, 8, 4, 2, 1] {
-            (0..d).for_each(|i| a[i] += a[i + d]);
-        }
-        a[0]
-    };
-    group(&Vec::from_iter(values.chunks(32).map(group)))
-}
-
 fn of_a_tile(count: i32, x: &[f32], ids: impl IntoIterator<Item = i32>) -> Vec<f32> {
     let mut out = vector([0.0; 4]);
     gpu::of_a_tile(count, &vector(x.iter().copied()), &vector(ids), &mut out);
@@ -126,7 +114,7 @@ fn a_tile_is_reduced_in_the_stated_order_up_to_its_count() {
         let position = taken.iter().position(|&x| x == most).unwrap();
         assert_eq!(
             of_a_tile(count as i32, &x, 0..90),
-            [tree_sum(taken), most, least, position as f32]
+            [block_sum(taken), most, least, position as f32]
         );
     }
     assert_eq!(
@@ -156,18 +144,13 @@ fn each_lane_folds_its_part_of_a_range_in_order() {
         let (x, mut out) = (noise(n), vector([0.0; 4]));
         gpu::of_a_range(first as i32, &vector(x.clone()), &mut out);
 
-        let mut of_lanes = [0.0; 128];
-        x[first..]
-            .iter()
-            .enumerate()
-            .for_each(|(i, x)| of_lanes[i % 128] += x);
         let key = |i: &usize| x[*i].round().min(100.0) as i32;
         let position = (first..n).rev().max_by_key(key).unwrap_or(n);
         let least = x[first..].iter().map(|&x| x as i8).min().unwrap_or(i8::MAX);
         assert_eq!(
             out.to_vec(),
             [
-                tree_sum(&of_lanes),
+                block_sum(&x[first..]),
                 position as f32,
                 ((first..n).sum::<usize>() << 40) as f32,
                 least.into()

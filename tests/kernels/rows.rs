@@ -1,6 +1,6 @@
 //! A block's sweeps over a row give the same bits whether a GPU keeps the row in a tile, loads it in runs, or neither.
 
-use crate::{bits, folded, matrix, noise};
+use crate::{bits, block_sum, matrix, noise};
 
 #[vx::topology(machine = h100_sxm)]
 mod gpu {
@@ -73,10 +73,6 @@ mod gpu {
 /// Short and long, each with and without aligned rows.
 const LENGTHS: [usize; 8] = [0, 3, 132, 1023, 1024, 4096, 4099, 5000];
 
-fn sum(row: &[f32]) -> f32 {
-    folded(row, 128, 0.0, |x, y| x + y)
-}
-
 #[test]
 fn sums_of_a_row_keep_their_order() {
     for cols in LENGTHS {
@@ -84,9 +80,9 @@ fn sums_of_a_row_keep_their_order() {
         let mut y = matrix([5, cols], |_, _| 9.0);
         gpu::balance(&matrix([5, cols], |r, c| x[r * cols + c]), &mut y);
         let expected = x.chunks(cols.max(1)).flat_map(|row| {
-            let first = sum(row);
+            let first = block_sum(row);
             let row: Vec<f32> = row.iter().map(|x| x - first).collect();
-            let second = sum(&row);
+            let second = block_sum(&row);
             row.into_iter().map(move |y| y + second)
         });
         assert!(bits(y.to_vec()) == bits(expected), "{cols} columns");
